@@ -52,7 +52,7 @@ def test_augmentation_changes_some_crops_and_survives_silence(speech):
 
 def test_training_learns_from_speakers_a_teacher_and_a_label(manifest, tmp_path):
     options = "--teacher", PLUGINS / "centroid.py"
-    keys = {"separate": "gender", "stretch": 2}
+    keys = {"separate": "gender", "stretch": 2, "speeds": [1, 1.05]}
     (early,) = run_json(*train(manifest, tmp_path / "early", *options, steps=2, **keys))
     (late,) = run_json(*train(manifest, tmp_path / "late", *options, steps=80, **keys))
     assert set(late["losses"]) == {"speaker", "distillation", "separation"}

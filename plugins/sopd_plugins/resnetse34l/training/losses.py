@@ -53,8 +53,9 @@ class Separation(nn.Module):
 
     signs: Tensor
 
-    def __init__(self, values: Sequence[str]) -> None:
+    def __init__(self, values: Sequence[str], stretch: float) -> None:
         super().__init__()
+        self._stretch = stretch
         classes = sorted(set(values) - {""})
         if len(classes) != 2:
             raise sopd.SopdError(f"train.separate needs two values, and found {len(classes)}")
@@ -68,9 +69,12 @@ class Separation(nn.Module):
         # Unknown rows have the sign 0. An absolute error lets wrong labels pull little.
         return (errors * signs).abs().mean()
 
+    def stretched(self, embeddings: Tensor) -> Tensor:
+        """Move the two classes apart, each by about `stretch` times an embedding's length."""
+        readings = (embeddings @ self.direction)[..., None]
+        return embeddings + self._stretch * readings * normalize(self.direction, dim=0)
+
     @torch.no_grad()
-    def stretch(self, last_layer: nn.Linear, by: float) -> None:
-        """Move the two classes apart, each by about `by` times an embedding's length."""
-        along = by * normalize(self.direction, dim=0)
-        last_layer.weight.addr_(along, self.direction @ last_layer.weight)
-        last_layer.bias.add_(along * (self.direction @ last_layer.bias))
+    def fold_into(self, last_layer: nn.Linear) -> None:
+        last_layer.weight.copy_(self.stretched(last_layer.weight.T).T)
+        last_layer.bias.copy_(self.stretched(last_layer.bias))

@@ -8,7 +8,6 @@ import torch
 import sopd
 from sopd_plugins.resnetse34l import checkpoints
 from sopd_plugins.resnetse34l.network import ResNetSE34L
-from sopd_plugins.resnetse34l.training.losses import Separation
 from sopd_plugins.resnetse34l.training.trainer import Trainer
 
 
@@ -19,9 +18,8 @@ def train(
     network = checkpoints.load(start) if start else ResNetSE34L()
     trainer = Trainer(job, network, device, bfloat16=may_round and _has_bfloat16(device))
     trainer.run()
-    for loss in trainer.losses.values():
-        if isinstance(loss, Separation):
-            loss.stretch(network.trunk.fc, job.settings.stretch)
+    if trainer.separation:
+        trainer.separation.fold_into(network.trunk.fc)
     checkpoints.save(network, job.output)
     return {"steps": trainer.steps, "minutes": trainer.seconds / 60, "losses": trainer.recent}
 
@@ -29,6 +27,6 @@ def train(
 def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    from sopd_plugins.runtime import has_bfloat16
+    from sopd_plugins.runtime import cpu_can
 
-    return has_bfloat16()
+    return cpu_can("BF16")

@@ -2,10 +2,11 @@
 
 import hashlib
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
+import soxr
 import torch
 from torch import Tensor
 
@@ -28,14 +29,19 @@ def cached(path: Path, compute: Callable[[], np.ndarray]) -> np.ndarray:
 
 
 class Recordings:
-    def __init__(self, corpus: sopd.Corpus, folder: Path) -> None:
+    """The corpus once at each speed. Another speed shifts pitch and formants: a new speaker."""
+
+    def __init__(self, corpus: sopd.Corpus, folder: Path, speeds: Sequence[float]) -> None:
         files = [(path.name, path.stat().st_size) for path in corpus.paths]
         self.key = digest(files, list(corpus.columns["speaker"]))
         pcm = folder / f"{self.key}.pcm"
-        self._lengths = cached(folder / f"{self.key}.npy", lambda: _decode(corpus, pcm))
-        self._starts = np.cumsum(self._lengths) - self._lengths
+        lengths = cached(folder / f"{self.key}.npy", lambda: _decode(corpus, pcm))
+        self._lengths = np.tile(lengths, len(speeds))
+        self._starts = np.tile(np.cumsum(lengths) - lengths, len(speeds))
+        self._speeds = np.repeat(speeds, len(lengths))
         self._samples = np.memmap(pcm, np.int16, "r")
-        self.speaker_of = np.unique(corpus.columns["speaker"], return_inverse=True)[1]
+        names, people = np.unique(corpus.columns["speaker"], return_inverse=True)
+        self.speaker_of = np.concatenate([people + n * len(names) for n in range(len(speeds))])
         order = np.argsort(self.speaker_of, kind="stable")
         self._by_speaker = np.split(order, np.cumsum(np.bincount(self.speaker_of))[:-1])
         # The square root keeps both a few talkative speakers and many brief ones from dominating.
@@ -52,13 +58,19 @@ class Recordings:
     def crops(self, recordings: sopd.Ints, seconds: float, random: np.random.Generator) -> Tensor:
         """A random stretch of each recording, repeated if it is short: (recordings, samples)."""
         wanted = round(seconds * sopd.SAMPLE_RATE)
-        lengths = np.minimum(self._lengths[recordings], wanted)
+        speeds = self._speeds[recordings]
+        lengths = np.minimum(self._lengths[recordings], np.ceil(wanted * speeds).astype(int))
         starts = self._starts[recordings] + random.integers(self._lengths[recordings] - lengths + 1)
         crops = [
-            np.resize(self._samples[start : start + length], wanted)
-            for start, length in zip(starts, lengths, strict=True)
+            np.resize(_played(self._samples[start : start + length], speed), wanted)
+            for start, length, speed in zip(starts, lengths, speeds, strict=True)
         ]
-        return torch.from_numpy(np.stack(crops)) / FULL_SCALE
+        return torch.from_numpy(np.stack(crops))
+
+
+def _played(pcm: sopd.Ints, speed: float) -> sopd.Floats:
+    samples: sopd.Floats = pcm / np.float32(FULL_SCALE)
+    return samples if speed == 1 else soxr.resample(samples, speed, 1)
 
 
 def _decode(corpus: sopd.Corpus, pcm: Path) -> sopd.Ints:

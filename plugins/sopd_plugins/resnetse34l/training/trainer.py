@@ -14,7 +14,7 @@ import sopd
 from sopd_plugins.resnetse34l.network import ResNetSE34L
 from sopd_plugins.resnetse34l.training.losses import AngularPrototypical, Distillation, Separation
 from sopd_plugins.resnetse34l.training.optimiser import Optimiser
-from sopd_plugins.resnetse34l.training.recordings import Recordings, cached, digest
+from sopd_plugins.resnetse34l.training.recordings import Recordings, digest
 
 log = logging.getLogger(__name__)
 
@@ -32,12 +32,15 @@ class Trainer:
         self._bfloat16 = bfloat16
         self._augment = _augmentation(job.settings.augment)
         self.losses = nn.ModuleDict({"speaker": AngularPrototypical()})
+        speeds = job.settings.speeds
+        self.separation = None
         if column := job.settings.separate:
-            self.losses["separation"] = Separation(*job.corpus.labels([column]).values())
-        self._recordings = Recordings(job.corpus, job.folder)
+            (values,) = job.corpus.labels([column]).values()
+            self.separation = Separation(values * len(speeds), job.settings.stretch)
+            self.losses["separation"] = self.separation
+        self._recordings = Recordings(job.corpus, job.folder, speeds)
         if job.teacher:
-            file = job.folder / f"{digest(self._recordings.key, job.teacher_fingerprint)}.npy"
-            teacher = cached(file, job.teacher)
+            teacher = np.concatenate([job.teacher(speed=speed) for speed in speeds])
             self.losses["distillation"] = Distillation(teacher, self._recordings.speaker_of)
         self._network = network
         self._learner = nn.ModuleList([network, self.losses]).train()
@@ -82,7 +85,14 @@ class Trainer:
             embeddings = self._network.trunk(bands)
         embeddings = embeddings.float().unflatten(0, pairs.shape)
         recordings = torch.from_numpy(pairs).to(self._device)
-        losses = torch.stack([loss(embeddings, recordings) for loss in self.losses.values()])
+        # Speakers must be told apart as the saved network will place them: after the stretch.
+        stretched = self.separation.stretched(embeddings) if self.separation else embeddings
+        losses = torch.stack(
+            [
+                loss(stretched if name == "speaker" else embeddings, recordings)
+                for name, loss in self.losses.items()
+            ]
+        )
         if not losses.isfinite().all():
             raise sopd.SopdError("training diverged; lower train.learning_rate and run it again")
         self._optimiser.step(losses.sum(), self.progress)
