@@ -16,8 +16,11 @@ if TYPE_CHECKING:
     from sopd.corpus.corpus import Corpus as Corpus
     from sopd.errors import SopdError as SopdError
     from sopd.events import Event as Event
+    from sopd.geometry.neighbours import Neighbours as Neighbours
+    from sopd.geometry.sketch import Device as Device
+    from sopd.geometry.sketch import Sketch as Sketch
     from sopd.hookspecs import hookimpl as hookimpl
-    from sopd.neighbours import Neighbours as Neighbours
+    from sopd.parallel import spread as spread
     from sopd.progress import track as track
     from sopd.records import SAMPLE_RATE as SAMPLE_RATE
     from sopd.records import Candidate as Candidate
@@ -44,8 +47,10 @@ _NAMES = {
     "corpus.corpus": "Corpus",
     "errors": "SopdError",
     "events": "Event",
+    "geometry.neighbours": "Neighbours",
+    "geometry.sketch": "Device Sketch",
     "hookspecs": "hookimpl",
-    "neighbours": "Neighbours",
+    "parallel": "spread",
     "progress": "track",
     "records": "SAMPLE_RATE Candidate Chunk Fault Floats Identity Interpretation Ints Labels "
     "Recognition",

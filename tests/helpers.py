@@ -1,7 +1,9 @@
 """What the tests share, apart from fixtures."""
 
+import itertools
 import json
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -97,6 +99,40 @@ def until(subscription, type_, count=1):
         if event["type"] != "heartbeat" or type_ == "heartbeat":
             events.append(event)
     return events
+
+
+def wait_for(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.02)
+    return result
+
+
+def is_free(port):
+    with socket.socket() as probe:
+        try:
+            probe.bind(("127.0.0.1", port))
+        except OSError:
+            return False
+    return True
+
+
+_PORTS = itertools.count(21_000 + os.getpid() % 100 * 100, 3)
+
+
+def free_port():
+    """The first of three free ports in a row."""
+    return next(port for port in _PORTS if all(map(is_free, range(port, port + 3))))
+
+
+@contextmanager
+def background(*command, **options):
+    with subprocess.Popen(list(map(str, command)), **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 class Daemon:

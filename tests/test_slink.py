@@ -8,6 +8,8 @@ from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import cdist
 
 import sopd
+from sopd_plugins.slink import spanning_tree
+from sopd_plugins.slink.cuda import TorchDevice
 
 RAW = {"normalize": False}
 
@@ -37,10 +39,60 @@ def test_merge_heights_equal_scipys(points):
     np.testing.assert_allclose(heights, linkage(points.astype(float), "single")[:, 2], rtol=1e-12)
 
 
-def test_merge_heights_equal_scipys_across_many_blocks():
+def many_points(kind):
     random = np.random.default_rng(0)
-    points = random.normal(size=(40, 12)).repeat(150, axis=0) + random.normal(0, 0.3, (6000, 12))
-    points = points.astype(np.float32)
+    centres, noise = (
+        random.normal(size=(40, 12)).repeat(120, axis=0),
+        random.normal(size=(4800, 12)),
+    )
+    points = {
+        "clusters": centres + 0.3 * noise,
+        "low rank": (centres + noise) @ random.normal(size=(12, 64)),
+        "nearly low rank": centres @ random.normal(size=(12, 64))
+        + 0.003 * noise.repeat(6, 1)[:, :64],
+        "near copies": centres[:480].repeat(10, axis=0) + 1e-5 * noise,
+        "copies": centres,
+        "lattice": noise[:, :6].round(),
+        "one far outlier": np.vstack([noise, noise[0] * 1e12]),
+    }[kind]
+    return random.permutation(points).astype(np.float32)
+
+
+KINDS = [
+    "clusters",
+    "low rank",
+    "nearly low rank",
+    "near copies",
+    "copies",
+    "lattice",
+    "one far outlier",
+]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_tree_is_the_same_in_torch_and_when_candidates_overflow(kind, monkeypatch):
+    points = many_points(kind)[-2500:]
+    expected = spanning_tree.spanning_tree(sopd.Sketch.of(points))
+    device = TorchDevice("cpu")
+    device.tile = 300, 700
+    monkeypatch.setattr(spanning_tree, "_MOST_PAIRS", 2000)
+    found = spanning_tree.spanning_tree(sopd.Sketch.of(points, device))
+    np.testing.assert_array_equal(found.pairs, expected.pairs)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_nearest_neighbours_are_exact_across_many_tiles(kind):
+    known, queries = np.split(many_points(kind), [4000])
+    queries[0] = queries[0] * 1e10 + 1e25
+    rows, found = sopd.Neighbours(known).nearest(queries)
+    distances = cdist(queries, known)
+    np.testing.assert_allclose(found, distances.min(axis=1), rtol=1e-12)
+    np.testing.assert_array_equal(rows, distances.argmin(axis=1))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_merge_heights_equal_scipys_across_many_tiles(kind):
+    points = many_points(kind)
     heights = sopd.fit(points, config=RAW).hierarchy.heights
     np.testing.assert_allclose(heights, linkage(points.astype(float), "single")[:, 2], rtol=1e-12)
 

@@ -1,6 +1,7 @@
 """Hierarchical Cluster Navigation and Assignment (Xu, Wang and Plumbley), with its three radii."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Annotated
 
 import numpy as np
@@ -9,16 +10,18 @@ from pydantic import Field
 import sopd
 
 
-def gradient_cost(a: sopd.Floats, b: sopd.Floats) -> float:
-    """Equation 3 in closed form, or 0 where `a` and `b` give no direction to turn in.
+def gradient_cost(a: sopd.Floats, b: sopd.Floats) -> sopd.Floats:
+    """Equation 3 in closed form, for each pair of rows. 0 where they give no direction to turn in.
 
     It depends on the basis, so the embeddings must never be rotated first.
     """
     u, v = a.astype(float), b.astype(float)
-    tangent = v * (u @ u) - u * (u @ v)  # v - (u.v) u for unit vectors; its length cancels.
-    length = np.linalg.norm(tangent)
-    is_rounding = length <= 1e-12 * (u @ u) * np.linalg.norm(v)
-    return 0.0 if is_rounding else float(np.abs(tangent).sum() / length)
+    uu, uv = np.vecdot(u, u), np.vecdot(u, v)
+    tangent = v * uu[..., None] - u * uv[..., None]  # v - (u.v) u for unit vectors, up to length.
+    length = np.sqrt(np.vecdot(tangent, tangent))
+    is_rounding = length <= 1e-12 * uu * np.sqrt(np.vecdot(v, v))
+    costs: sopd.Floats = np.abs(tangent).sum(axis=-1) / np.where(is_rounding, np.inf, length)
+    return costs
 
 
 def gradient_cost_ratio(unseen: float, birth: float) -> float:
@@ -27,18 +30,18 @@ def gradient_cost_ratio(unseen: float, birth: float) -> float:
 
 
 def navigate(
-    embeddings: sopd.Floats,
     atlas: sopd.Atlas,
-    radius: Callable[[sopd.Floats, sopd.Floats, sopd.Pattern], float],
+    rows: sopd.Ints,
+    distances: sopd.Floats,
+    radius: Callable[[int, sopd.Pattern], float],
 ) -> list[sopd.Recognition]:
     """Test each pattern that holds the nearest known embedding (equation 2), on its own.
 
-    `radius` gets the unseen embedding, that nearest one, and the pattern.
+    `radius` gets the unseen embedding's index and the pattern.
     """
-    rows, distances = atlas.nearest(embeddings)
     recognitions = []
-    for unseen, row, distance in zip(embeddings, rows, distances.tolist(), strict=True):
-        radii = {p.id: radius(unseen, atlas.embeddings[row], p) for p in atlas.hierarchy.path(row)}
+    for index, (row, distance) in enumerate(zip(rows.tolist(), distances.tolist(), strict=True)):
+        radii = {pattern.id: radius(index, pattern) for pattern in atlas.hierarchy.path(row)}
         path = [sopd.Candidate(id_, reach, distance < reach) for id_, reach in radii.items()]
         recognitions.append(sopd.Recognition(distance, path))
     return recognitions
@@ -52,7 +55,8 @@ class Fixed:
 
     @sopd.hookimpl
     def sopd_recognize(self, embeddings: sopd.Floats, atlas: sopd.Atlas) -> list[sopd.Recognition]:
-        return navigate(embeddings, atlas, lambda _, __, pattern: pattern.birth * self._factor)
+        rows, distances = atlas.nearest(embeddings)
+        return navigate(atlas, rows, distances, lambda _, pattern: pattern.birth * self._factor)
 
 
 class Empirical(Fixed):
@@ -67,10 +71,15 @@ class Gcr:
 
     @sopd.hookimpl
     def sopd_recognize(self, embeddings: sopd.Floats, atlas: sopd.Atlas) -> list[sopd.Recognition]:
-        def radius(unseen: sopd.Floats, nearest: sopd.Floats, pattern: sopd.Pattern) -> float:
-            """Equation 5."""
-            inside, outside = (atlas.embeddings[row] for row in pattern.edge)
-            costs = gradient_cost(unseen, nearest), gradient_cost(inside, outside)
-            return pattern.birth / gradient_cost_ratio(*costs)
+        rows, distances = atlas.nearest(embeddings)
+        costs: list[float] = gradient_cost(embeddings, atlas.embeddings[rows]).tolist()
 
-        return navigate(embeddings, atlas, radius)
+        @cache
+        def birth_cost(inside: int, outside: int) -> float:
+            return float(gradient_cost(atlas.embeddings[inside], atlas.embeddings[outside]))
+
+        def radius(index: int, pattern: sopd.Pattern) -> float:
+            """Equation 5."""
+            return pattern.birth / gradient_cost_ratio(costs[index], birth_cost(*pattern.edge))
+
+        return navigate(atlas, rows, distances, radius)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sopd.atlas.hierarchy import Hierarchy
-from sopd.neighbours import Neighbours
+from sopd.geometry.neighbours import Neighbours
 from sopd.records import Floats, Interpretation, Ints, Labels
 
 

@@ -1,71 +1,150 @@
-"""The exact Euclidean minimum spanning tree, by Borůvka's algorithm."""
+"""The exact Euclidean minimum spanning tree, in little more than one pass over all pairs.
+
+A pair can be an edge only if it is no farther apart than the height at which any other spanning
+tree joins it. A draft tree from a random sample leaves a number of such pairs that is linear in
+the points (Karger, Klein and Tarjan, 1995), whatever the data.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import minimum_spanning_tree
 
 import sopd
+from sopd_plugins.slink.dendrogram import Dendrogram
+
+_MOST_PAIRS = 2**22
+"""Candidates are thinned to a tree whenever so many have gathered."""
+_WORTH_SPREADING = 4096
+"""Points."""
+_TINY = 1e-300
 
 
-def spanning_tree(points: sopd.Floats) -> tuple[sopd.Ints, sopd.Floats]:
-    """The edges (n - 1, 2) of the tree over points (n, dimensions), and their lengths, rising."""
-    # Copies hang from their first appearance. In the search they would all tie with each other.
-    as_bytes = np.ascontiguousarray(points).view(f"V{points[0].nbytes}").ravel()
-    _, distinct, original = np.unique(as_bytes, return_index=True, return_inverse=True)
-    copies = np.setdiff1d(np.arange(len(points)), distinct)
-    edges, lengths = _boruvka(points[distinct])
-    edges = np.concatenate([np.column_stack([distinct[original[copies]], copies]), distinct[edges]])
-    lengths = np.concatenate([np.zeros(len(copies)), lengths])
-    order = np.argsort(lengths, kind="stable")
-    return edges[order], lengths[order]
+class Edges(NamedTuple):
+    pairs: sopd.Ints
+    """Shaped (n, 2)."""
+    lengths: sopd.Floats
+    """Exact in a tree, where they rise. For candidates they are bounds from below."""
 
 
-def _boruvka(points: sopd.Floats) -> tuple[sopd.Ints, sopd.Floats]:
-    """Each round, every component takes the shortest edge that leaves it."""
-    count = len(points)
-    exits = _Exits(points)
-    forest = DisjointSet(range(count))
-    component = np.arange(count)
-    edges, lengths = np.empty((0, 2), np.intp), np.empty(0)
-    while forest.n_subsets > 1:
-        found, found_lengths = exits.shortest(component)
-        # Components that choose each other, or a ring of equal edges, would close a cycle.
-        kept = np.array([forest.merge(a, b) for a, b in found.tolist()])
-        edges = np.concatenate([edges, found[kept]])
-        lengths = np.concatenate([lengths, found_lengths[kept]])
-        graph = coo_array((np.ones(len(edges)), edges.T), shape=(count, count))
-        component = connected_components(graph, directed=False)[1]
-    return edges, lengths
+def spanning_tree(points: sopd.Sketch) -> Edges:
+    if len(points) == 1:
+        return Edges(np.empty((0, 2), np.intp), np.empty(0))
+    tree = _draft(points)
+    scan = _Scan.along(points, Dendrogram(*tree))
+    strips = range(0, len(scan.order), points.device.tile[0])
+    found: Iterator[Edges]
+    if len(points) < _WORTH_SPREADING:
+        found = map(scan, strips)
+    else:
+        found = sopd.spread(scan, strips, points.device.threads)
+        # The first strips are the longest.
+        found = sopd.track(found, "Linking", sum(strips), weights=reversed(strips))
+    candidates: list[Edges] = []
+    for edges in found:
+        candidates.append(edges)
+        if _count(candidates) > _MOST_PAIRS:
+            tree, candidates = _improved(points, tree, candidates), []
+    return _improved(points, tree, candidates)
 
 
-class _Exits:
-    """Remembers each point's nearest neighbour outside its component.
+def _draft(points: sopd.Sketch) -> Edges:
+    """The tree of a sample, with every other point hung from its nearest in the sample."""
+    thinning = min(max(math.isqrt(len(points)) // 12, 4), 32)
+    shuffled = np.random.default_rng(0).permutation(len(points))
+    sample, others = np.split(shuffled, [math.ceil(len(points) / thinning)])
+    trunk = spanning_tree(points[sample])
+    pairs, lengths = [sample[trunk.pairs]], [trunk.lengths]
+    index = sopd.Neighbours(points[sample])
+    for rows in np.array_split(others, len(others) // 2**16 + 1):
+        nearest, distances = index.nearest(points[rows])
+        pairs.append(np.column_stack([rows, sample[nearest]]))
+        lengths.append(distances)
+    return _rising(Edges(np.concatenate(pairs), np.concatenate(lengths)))
 
-    Components only grow. So a neighbour that is still outside is still the nearest, and the
-    distance to one that has been swallowed is a lower bound, which mostly spares a new search.
-    """
 
-    def __init__(self, points: sopd.Floats) -> None:
-        self._points = points
-        self._index = sopd.Neighbours(points)
-        self._neighbour = np.arange(len(points))
-        self._distance = np.zeros(len(points))
+@dataclass(frozen=True, eq=False)
+class _Scan:
+    """Finds candidates along the draft's dendrogram, where joining heights are running maxima."""
 
-    def shortest(self, component: sopd.Ints) -> tuple[sopd.Ints, sopd.Floats]:
-        """The shortest edge out of each component but the largest, and its length.
+    points: sopd.Sketch
+    order: sopd.Ints
+    gaps: sopd.Floats
+    """The height of the merge before each place."""
 
-        The largest is the dearest to search, and the others halve in number without it.
-        """
-        active = component != np.bincount(component).argmax()
-        known = component[self._neighbour] != component
-        best = np.full(component.max() + 1, np.inf)
-        np.minimum.at(best, component[known], self._distance[known])
-        rows = np.flatnonzero(active & ~known & (self._distance < best[component]))
-        self._neighbour[rows], self._distance[rows] = self._index.nearest(
-            self._points[rows], excluded=(component[rows], component)
-        )
-        rows = np.flatnonzero(active & (component[self._neighbour] != component))
-        rows = rows[np.argsort(self._distance[rows], kind="stable")]
-        rows = rows[np.unique(component[rows], return_index=True)[1]]
-        return np.column_stack([rows, self._neighbour[rows]]), self._distance[rows]
+    @classmethod
+    def along(cls, points: sopd.Sketch, draft: Dendrogram) -> "_Scan":
+        places, gaps = draft.line
+        gaps = np.concatenate([[np.inf], gaps])
+        # A copy of the point before it has its edge already, and would only tie with everything.
+        return cls(points, np.argsort(places)[gaps > 0], gaps[gaps > 0])
+
+    def __call__(self, start: int) -> Edges:
+        """The candidates between one strip of places and all that follow."""
+        height, width = self.points.device.tile
+        stop, limits = min(start + height, len(self.order)), self.points.limits
+        strip = self.points[self.order[start:stop]]
+        inner = self.gaps[start:stop]
+        within = np.maximum.accumulate(np.triu(np.tile(inner, (len(inner), 1)), 1), axis=1)
+        to_edge = limits(within[:, -1:])
+        from_edge = limits(np.maximum.accumulate(self.gaps[stop:]))
+
+        def candidates(columns: sopd.Ints, ceiling: object) -> Edges:
+            here, there, floors = strip.shortlist(self.points[columns], lambda _: ceiling)
+            return Edges(np.column_stack([self.order[start + here], columns[there]]), floors)
+
+        ceiling = limits(within)
+        ceiling[np.tri(len(inner), dtype=bool)] = -np.inf
+        found = [candidates(self.order[start:stop], ceiling)]
+        for first in range(0, len(self.order) - stop, width):
+            ceiling = self.points.device.library.maximum(to_edge, from_edge[first : first + width])
+            found.append(candidates(self.order[stop + first :][:width], ceiling))
+            if _count(found) > _MOST_PAIRS:
+                found = [_settled(self.points, _joined(found).pairs)]
+        return _joined(found)
+
+
+def _improved(points: sopd.Sketch, tree: Edges, candidates: list[Edges]) -> Edges:
+    """The exact tree of these edges. A tree by the bounds rules out most of them unmeasured."""
+    # The matrix would add up an edge that is given twice, unless it is the other way round.
+    edges = _joined([Edges(np.sort(each.pairs), each.lengths) for each in [tree, *candidates]])
+    edges.pairs[: len(tree.pairs)] = edges.pairs[: len(tree.pairs), ::-1]
+    nearly = _rising(_measured(points, _lightest(len(points), edges).pairs))
+    possible = edges.lengths <= Dendrogram(*nearly).joins(edges.pairs)
+    return _settled(points, edges.pairs[possible])
+
+
+def _settled(points: sopd.Sketch, pairs: sopd.Ints) -> Edges:
+    """The exact forest of some pairs. Ties go to the lower rows, however the pairs were found."""
+    keys = np.unique(np.sort(pairs) @ [len(points), 1])
+    edges = _measured(points, np.column_stack(np.divmod(keys, len(points))))
+    return _rising(_lightest(len(points), edges))
+
+
+def _lightest(count: int, edges: Edges) -> Edges:
+    # To scipy, a length of zero is no edge.
+    graph = csr_array((edges.lengths.clip(min=_TINY), edges.pairs.T.astype("i4")), (count, count))
+    tree = minimum_spanning_tree(graph, overwrite=True).tocoo()
+    pairs = np.column_stack([tree.row, tree.col]).astype(np.intp)
+    return Edges(pairs, np.where(tree.data > _TINY, tree.data, 0))
+
+
+def _measured(points: sopd.Sketch, pairs: sopd.Ints) -> Edges:
+    return Edges(pairs, points.distances(pairs[:, 0], points, pairs[:, 1]))
+
+
+def _rising(edges: Edges) -> Edges:
+    order = np.argsort(edges.lengths, kind="stable")
+    return Edges(edges.pairs[order], edges.lengths[order])
+
+
+def _joined(parts: list[Edges]) -> Edges:
+    return Edges(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _count(parts: list[Edges]) -> int:
+    return sum(len(part.lengths) for part in parts)

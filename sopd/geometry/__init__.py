@@ -1,0 +1,1 @@
+"""Exact distances between many embeddings, in memory linear in their number."""
