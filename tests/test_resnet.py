@@ -1,6 +1,7 @@
 import os
 import pickle
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,8 +11,11 @@ import torchaudio
 import sopd
 from helpers import refusal, run, run_json
 from sopd_plugins.resnetse34l import checkpoints
+from sopd_plugins.resnetse34l.converted import load_converted
 from sopd_plugins.resnetse34l.eager import EagerNetwork
 from sopd_plugins.resnetse34l.network import ResNetSE34L
+from sopd_plugins.resnetse34l.plugin import STARTER, ResNet
+from sopd_plugins.runtime import cpu_can
 
 
 def least_cosine(a, b):
@@ -134,6 +138,24 @@ def test_weights_that_reduced_precision_would_spoil_run_in_float32(state, speech
     config = {"embedder.weights": tmp_path / "w.model"}
     exact = sopd.embed(sopd.DEMO_AUDIO, config=config | {"embedder.precision": "float32"})
     np.testing.assert_array_equal(sopd.embed(sopd.DEMO_AUDIO, config=config), exact)
+
+
+def test_reduced_precision_keeps_every_embedding_and_depends_on_no_other_window(data, speech):
+    clips = sorted((data / "speech/librispeech").glob("*.opus"))[::12]
+    click, seconds = np.eye(1, 64_000, 30_000)[0], np.arange(64_000) / 16_000
+    odd = [0 * click, click, np.sin(900 * seconds**2), np.pad(speech[20_000:30_000], (0, 54_000))]
+    windows = np.stack([*(np.resize(sopd.read_audio(c), 64_000) for c in clips), *odd], dtype="f4")
+    rounded = ResNet().sopd_embed(windows)
+    assert least_cosine(rounded, ResNet(precision="float32").sopd_embed(windows)) >= 0.995
+    np.testing.assert_array_equal(ResNet(threads=1).sopd_embed(windows[5:6]), rounded[5:6])
+
+
+def test_the_starter_passes_the_check_for_int8():
+    if not cpu_can("BF16"):
+        pytest.skip("needs a CPU with bfloat16, which implies VNNI; without, int8 may be refused")
+    weights = Path(checkpoints.__file__).with_name(f"{STARTER}.safetensors")
+    fingerprint = ResNet().sopd_identify().fingerprint
+    assert "int8" in load_converted(weights, fingerprint, 64_000, True).models
 
 
 def test_a_missing_gpu_is_one_clear_line():

@@ -1,12 +1,13 @@
 """Speech detection with Silero's VAD model."""
 
+from functools import cache
 from importlib.metadata import distribution
 from typing import Any
 
 import numpy as np
 
 import sopd
-from sopd_plugins.runtime import compile_for_cpu
+from sopd_plugins.runtime import Runner
 
 # Read as a file: importing its package would import torch and pin it to one thread.
 MODEL = "silero_vad/data/silero_vad_16k_sequence.onnx"
@@ -17,12 +18,15 @@ FORGET_AFTER = 32
 QUIET = 0.35
 
 
+@cache
+def _model() -> Runner:
+    return Runner(str(distribution("silero-vad").locate_file(MODEL)))
+
+
 class Silero:
     """Finds speech with Silero's voice activity detector."""
 
-    def __init__(self) -> None:
-        path = distribution("silero-vad").locate_file(MODEL)
-        self._request = compile_for_cpu(str(path)).create_infer_request()
+    concurrent = True
 
     @sopd.hookimpl
     def sopd_detect_speech(self, frames: sopd.Floats, state: dict[str, Any]) -> sopd.Floats:
@@ -31,8 +35,8 @@ class Silero:
         if state["quiet"] >= FORGET_AFTER:
             state.update(memory=np.zeros((2, 1, 1, 128), np.float32), quiet=0)
         contexts = np.vstack([state["tail"], frames[:, -CONTEXT:]])
-        inputs = [np.hstack([contexts[:-1], frames]), *state["memory"]]
-        probabilities, *state["memory"] = self._request.infer(inputs, share_inputs=True).to_tuple()
+        heard = np.hstack([contexts[:-1], frames])
+        probabilities, *state["memory"] = _model()(heard, *state["memory"])
         state["tail"] = contexts[-1]
         state["quiet"] = state["quiet"] + len(frames) if probabilities.max() < QUIET else 0
-        return np.asarray(probabilities)
+        return probabilities

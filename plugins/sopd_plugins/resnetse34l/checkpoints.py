@@ -12,7 +12,7 @@ import sopd
 from sopd_plugins.resnetse34l.network import ResNetSE34L
 
 _NETWORK, _LOSS = "__S__.", "__L__."
-_FRONT_END = {"torchfb.spectrogram.window": "window", "torchfb.mel_scale.fb": "filterbank"}
+_FRONT_END = {"torchfb.spectrogram.window": "window", "torchfb.mel_scale.fb": "mel.filterbank"}
 
 
 def load(path: Path) -> ResNetSE34L:

@@ -1,64 +1,56 @@
-"""The network on the CPU. Converting it needs torch and some seconds, so the result is cached."""
+"""The network on the CPU, a window to a core."""
 
-import hashlib
-import shutil
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from threading import Lock, Semaphore, get_ident
 
-import platformdirs
+import numpy as np
 
 import sopd
-from sopd_plugins.runtime import Precision, RowByRow, core, has_bfloat16, openvino
+from sopd_plugins.resnetse34l.converted import is_ordinary, load_converted
+from sopd_plugins.resnetse34l.spectra import magnitudes
+from sopd_plugins.runtime import Runner
+
+_loading = Lock()
 
 
 class CompiledNetwork:
     def __init__(self, weights: Path, fingerprint: str, may_round: bool, cores: int) -> None:
-        self._weights = weights
-        self._fingerprint = fingerprint
-        self._may_round = may_round
+        self._source = weights, fingerprint, may_round
         self._cores = cores
-        self._by_length: dict[int, tuple[RowByRow, RowByRow]] = {}
+        self._pool = ThreadPoolExecutor(cores)
+        self._free_cores = Semaphore(cores)
+        self._callers: set[int] = set()
 
     def __call__(self, windows: sopd.Floats) -> sopd.Floats:
-        samples = windows.shape[1]
-        if samples not in self._by_length:
-            self._by_length[samples] = self._compile(**self._models(samples))
-        front_end, trunk = self._by_length[samples]
-        return trunk(front_end(windows))
+        with _loading:
+            embed = _OneWindow(*self._source, samples=windows.shape[1])
 
-    def _compile(self, front_end: Any, trunk: Any) -> tuple[RowByRow, RowByRow]:
-        faithful: Precision = trunk.get_rt_info("precision").astype(str)
-        precision: Precision = faithful if self._may_round else "f32"
-        return RowByRow(front_end, "f32", self._cores), RowByRow(trunk, precision, self._cores)
+        def on_a_core(window: sopd.Floats) -> sopd.Floats:
+            with self._free_cores:
+                return embed(window)
 
-    def _models(self, samples: int) -> dict[str, Any]:
-        folder = platformdirs.user_cache_path("sopd") / "resnetse34l" / self._key(samples)
-        with suppress(RuntimeError):  # Absent or damaged.
-            return {
-                part: core.read_model(folder / f"{part}.xml") for part in ("front_end", "trunk")
-            }
-        from sopd_plugins.resnetse34l.conversion import convert
-
-        models = convert(self._weights, samples)
-        with suppress(OSError, RuntimeError):  # With no cache the next start is only slower.
-            _store(models, folder)
-        return models
-
-    def _key(self, samples: int) -> str:
-        code = [
-            Path(__file__).with_name(name).read_bytes() for name in ("network.py", "conversion.py")
-        ]
-        inputs = self._fingerprint, samples, code, openvino.get_version(), has_bfloat16()
-        return hashlib.sha256(repr(inputs).encode()).hexdigest()[:24]
+        self._callers.add(caller := get_ident())
+        # Callers that fill the cores by themselves would only be slowed by further threads.
+        is_direct = len(windows) == 1 or len(self._callers) >= self._cores
+        try:
+            return np.concatenate(list((map if is_direct else self._pool.map)(on_a_core, windows)))
+        finally:
+            self._callers.discard(caller)
 
 
-def _store(models: dict[str, Any], folder: Path) -> None:
-    """The folder appears whole or not at all."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder.parent) as scratch:
-        for part, model in models.items():
-            openvino.save_model(model, Path(scratch, f"{part}.xml"), compress_to_fp16=False)
-        shutil.rmtree(folder, ignore_errors=True)
-        Path(scratch).rename(folder)
+@lru_cache(maxsize=2)  # So that a program's second call to `sopd.analyze` compiles nothing.
+class _OneWindow:
+    def __init__(self, weights: Path, fingerprint: str, may_round: bool, samples: int) -> None:
+        converted = load_converted(weights, fingerprint, samples, may_round)
+        models, precision = converted.models, converted.precision
+        self._window = converted.window
+        self._mel = Runner(models["mel"])
+        self._trunk = Runner(models["trunk"], precision)
+        self._int8 = Runner(models["int8"], precision) if "int8" in models else None
+
+    def __call__(self, samples: sopd.Floats) -> sopd.Floats:
+        (bands,) = self._mel(magnitudes(samples, self._window)[None])
+        trunk = self._int8 if self._int8 and is_ordinary(bands[0]) else self._trunk
+        return trunk(bands)[0]

@@ -8,14 +8,6 @@ import sopd
 from sopd_plugins.resnetse34l import checkpoints
 
 
-def torch_device(name: str, cores: int) -> torch.device:
-    torch.set_num_threads(cores)
-    device = torch.device(name)
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise sopd.SopdError(f"torch {torch.__version__} finds no device {name}; use device=cpu")
-    return device
-
-
 class EagerNetwork:
     def __init__(self, weights: Path, device: torch.device) -> None:
         self._network = checkpoints.load(weights).to(device)

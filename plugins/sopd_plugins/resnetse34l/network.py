@@ -4,9 +4,9 @@ import torch
 from torch import Tensor, nn
 
 from sopd import SAMPLE_RATE
+from sopd_plugins.resnetse34l.spectra import FFT_SIZE, HOP_SIZE, WINDOW_SIZE
 
-FFT_SIZE, WINDOW_SIZE, HOP_SIZE, BANDS = 512, 400, 160, 40
-DIMENSIONS = 512
+BANDS, DIMENSIONS = 40, 512
 
 
 def mel_filterbank() -> Tensor:
@@ -17,34 +17,39 @@ def mel_filterbank() -> Tensor:
     return torch.minimum((hertz - low) / (peak - low), (high - hertz) / (high - peak)).relu()
 
 
-def fourier_basis() -> Tensor:
-    """Every frequency's cosine, then every sine, shaped (2 * frequencies, window samples)."""
-    turns = torch.outer(torch.arange(FFT_SIZE // 2 + 1), torch.arange(WINDOW_SIZE)) % FFT_SIZE
-    angles = turns * (2 * torch.pi / FFT_SIZE)
-    return torch.cat([angles.cos(), angles.sin()])
+class MelBands(nn.Module):
+    """Magnitudes (batch, frames, frequencies) to log-mel bands, each normalised over time."""
+
+    filterbank: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("filterbank", mel_filterbank())
+
+    def forward(self, magnitudes: Tensor) -> Tensor:
+        bands = torch.log(magnitudes.square() @ self.filterbank + 1e-6).transpose(1, 2)
+        return nn.functional.layer_norm(bands, bands.shape[-1:], eps=1e-5)
 
 
 class FrontEnd(nn.Module):
-    """Waveforms (batch, samples) to log-mel bands (batch, bands, frames), normalised over time."""
+    """Waveforms (batch, samples) to log-mel bands (batch, bands, frames)."""
 
     window: Tensor
-    filterbank: Tensor
-    waves: Tensor
 
     def __init__(self) -> None:
         super().__init__()
         self.register_buffer("window", torch.hamming_window(WINDOW_SIZE))
-        self.register_buffer("filterbank", mel_filterbank())
-        self.register_buffer("waves", fourier_basis(), persistent=False)
+        self.mel = MelBands()
+
+    def magnitudes(self, waveforms: Tensor) -> Tensor:
+        spectra = torch.stft(
+            waveforms, FFT_SIZE, HOP_SIZE, WINDOW_SIZE, self.window, return_complex=True
+        )
+        return spectra.abs().transpose(1, 2)
 
     def forward(self, waveforms: Tensor) -> Tensor:
-        # The Fourier transform as a convolution, which OpenVINO runs five times as fast as an STFT.
-        kernels = (self.waves * self.window)[:, None]
-        centred = nn.functional.pad(waveforms[:, None], (WINDOW_SIZE // 2,) * 2, mode="reflect")
-        real, imaginary = nn.functional.conv1d(centred, kernels, stride=HOP_SIZE).chunk(2, dim=1)
-        power = real.square() + imaginary.square()
-        bands = torch.log(self.filterbank.T @ power + 1e-6)
-        return nn.functional.layer_norm(bands, bands.shape[-1:], eps=1e-5)
+        bands: Tensor = self.mel(self.magnitudes(waveforms))
+        return bands
 
 
 class SqueezeExcitation(nn.Module):

@@ -9,18 +9,22 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import Field
 
 import sopd
+from sopd_plugins.devices import DeviceName, torch_device
 
 Starter = Literal["starter-1"]
 """Bundled weights. Atlases record the name, so a released name keeps its weights for good."""
+STARTER: Starter = "starter-1"
 
 
 class ResNet:
     """The ResNetSE34L speaker network."""
 
+    concurrent = True
+
     def __init__(
         self,
-        weights: Starter | Path = "starter-1",
-        device: Annotated[str, Field(pattern=r"^(cpu|cuda(:\d+)?)$")] = "cpu",
+        weights: Starter | Path = STARTER,
+        device: DeviceName = "cpu",
         precision: Literal["auto", "float32"] = "auto",
         threads: Annotated[int | None, Field(ge=1)] = None,
     ) -> None:
@@ -44,7 +48,6 @@ class ResNet:
 
     @sopd.hookimpl
     def sopd_train(self, job: sopd.TrainingJob) -> dict[str, Any]:
-        from sopd_plugins.resnetse34l.eager import torch_device
         from sopd_plugins.resnetse34l.training.recipe import train
 
         start = None if self._name in get_args(Starter) else self._path
@@ -62,7 +65,7 @@ class ResNet:
     @cached_property
     def _network(self) -> Callable[[sopd.Floats], sopd.Floats]:
         if self._device != "cpu":
-            from sopd_plugins.resnetse34l.eager import EagerNetwork, torch_device
+            from sopd_plugins.resnetse34l.eager import EagerNetwork
 
             return EagerNetwork(self._path, torch_device(self._device, self._cores))
         from sopd_plugins.resnetse34l.compiled import CompiledNetwork
