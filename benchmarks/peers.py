@@ -1,0 +1,30 @@
+"""The bundled network as others would run it."""
+
+from pathlib import Path
+
+import torch
+import torchaudio
+
+import sopd
+from sopd_plugins.resnetse34l import checkpoints, plugin
+
+
+class Eager(torch.nn.Module):
+    """torchaudio's mel spectrogram, as in the authors' code, and the same trunk."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        torch.set_num_threads(sopd.available_cores())
+        weights = Path(plugin.__file__).with_name(f"{plugin.STARTER}.safetensors")
+        self.trunk = checkpoints.load(weights).trunk
+        self.mel = torchaudio.transforms.MelSpectrogram(
+            sopd.SAMPLE_RATE, 512, 400, 160, n_mels=40, window_fn=torch.hamming_window
+        )
+
+    def bands(self, windows: torch.Tensor) -> torch.Tensor:
+        return torch.nn.functional.instance_norm(torch.log(self.mel(windows) + 1e-6))
+
+    @torch.inference_mode()
+    def forward(self, windows: torch.Tensor) -> torch.Tensor:
+        embeddings: torch.Tensor = self.trunk(self.bands(windows))
+        return embeddings
