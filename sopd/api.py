@@ -16,8 +16,7 @@ from sopd.corpus.sources import LabelSource, Source, as_embeddings, open_corpus
 from sopd.engine import Engine
 from sopd.errors import SopdError
 from sopd.events import Event, Stamper
-from sopd.host.host import Host
-from sopd.host.stages import Embedder
+from sopd.parallel import on_cluster
 from sopd.pipeline import Pipeline
 from sopd.records import Chunk, Floats
 
@@ -42,7 +41,9 @@ def fit(
         if min_size < 1:
             raise SopdError("min_size must be 1 or more")
         settings = settings.model_copy(update={"min_size": int(min_size)})
-    return fitting.fit(open_corpus(source, labels), columns, settings)
+    corpus = open_corpus(source, labels)
+    with on_cluster(settings.scheduler):
+        return fitting.fit(corpus, columns, settings)
 
 
 def embed(source: Source, *, config: Settings = None) -> Floats:
@@ -51,7 +52,8 @@ def embed(source: Source, *, config: Settings = None) -> Floats:
     if not paths:
         raise SopdError("the source is embeddings already; give recordings")
     settings = _config(config)
-    return embed_files(paths, settings, Embedder(Host(settings).plugin("embedder")))
+    with on_cluster(settings.scheduler):
+        return embed_files(paths, settings)
 
 
 def analyze(

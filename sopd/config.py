@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
@@ -59,7 +59,7 @@ class PluginChoice(BaseModel):
         options = dict(data)
         name = options.pop("name", None)
         is_file = isinstance(name, str) and name.endswith(".py")
-        return {"name": str(anchored(name)) if is_file else name, "options": options}
+        return {"name": str(anchored(name).absolute()) if is_file else name, "options": options}
 
     def over(self, name: str, options: Mapping[str, Any] = {}) -> "PluginChoice":
         """This choice, with a default plugin and its options filling in what is not said."""
@@ -87,6 +87,7 @@ class Training(Section):
     final_crop: float = Field(default=3.2, ge=0.5, le=10)
     learning_rate: float = Field(default=0.003, gt=0)
     augment: bool = True
+    speeds: list[Annotated[float, Field(ge=0.5, le=2)]] = Field(default=[1.0], min_length=1)
     teacher: PluginChoice | None = None
     separate: str | None = None
     stretch: float = Field(default=0.7, ge=0)
@@ -103,6 +104,8 @@ class Config(Section):
     speech: Speech = Speech()
     normalize: bool = True
     min_size: int | None = Field(default=None, ge=1)
+    cache: bool = True
+    scheduler: str | None = None
     detector: PluginChoice | None = PluginChoice()
     embedder: PluginChoice = PluginChoice()
     clusterer: PluginChoice = PluginChoice()

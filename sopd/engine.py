@@ -71,11 +71,14 @@ class Engine:
             )
         return embedder
 
-    def warm_up(self) -> None:
+    def warm_up(self, thoroughly: bool = False) -> None:
         """Load everything that audio needs, so that a mistake shows now and no stream waits."""
         _ = self.detect
-        silence = np.zeros((1, to_samples(self.config.window.seconds)), np.float32)
-        self.atlas.nearest(self._scaled(self.embedder(silence)))  # Builds its index.
+        # Runtimes prepare each path on first use, and silence may take another one than sound.
+        levels = np.array([0.001, 0.001, 0, 0] if thoroughly else [0.001])[:, None]
+        shape = len(levels), to_samples(self.config.window.seconds)
+        windows = np.random.default_rng(0).normal(0, levels, shape)
+        self.atlas.nearest(self._scaled(self.embedder(windows.astype(np.float32))))
 
     def recognize(self, embeddings: Floats) -> list[dict[str, Any]]:
         """For each embedding, a recognition event's `distance`, `labels` and `patterns`."""

@@ -8,10 +8,9 @@ from typing import Any
 
 from sopd.config import Config, Training
 from sopd.corpus.corpus import Corpus
-from sopd.corpus.embedding import embed_files
+from sopd.corpus.embedding import embed_files, whole_file_listener
 from sopd.errors import SopdError
 from sopd.host.host import Host
-from sopd.host.stages import Embedder
 from sopd.records import Floats
 
 
@@ -23,8 +22,8 @@ class TrainingJob:
     output: Path
     folder: Path
     """For checkpoints and caches. What an earlier run left here is there to be resumed."""
-    teacher: Callable[[], Floats] | None = None
-    """Computes the teacher's embedding of each recording, which may take long."""
+    teacher: Callable[..., Floats] | None = None
+    """Computes the teacher's embedding of each recording, played at `speed`. It may take long."""
     teacher_fingerprint: str = ""
 
 
@@ -32,13 +31,12 @@ def train(corpus: Corpus, output: Path, config: Config) -> Mapping[str, Any]:
     speakers = corpus.columns.get("speaker", [])
     if not corpus.paths or not all(speakers) or len(set(speakers)) < 2:
         raise SopdError("training needs recordings of two or more people, each with a `speaker`")
-    host = Host(config)
-    student = host.plugin("embedder")
+    student = Host(config).plugin("embedder")
     teach, fingerprint = None, ""
     if config.train.teacher:
-        teacher = Embedder(host.plugin("embedder", config.train.teacher))
-        teach = partial(embed_files, corpus.paths, config, teacher)
-        fingerprint = str(teacher.maker().fingerprint)
+        lesson = config.model_copy(update={"embedder": config.train.teacher})
+        teach = partial(embed_files, corpus.paths, lesson)
+        fingerprint = str(whole_file_listener(lesson).maker.fingerprint)
     folder = output.with_name(f"{output.name}.training")
     folder.mkdir(exist_ok=True)
     job = TrainingJob(corpus, config.train, output, folder, teach, fingerprint)

@@ -3,7 +3,6 @@
 import json
 import shutil
 import signal
-import socket
 import stat
 import subprocess
 import sys
@@ -22,6 +21,8 @@ from helpers import (
     SOPD,
     content,
     cut_at_random,
+    free_port,
+    is_free,
     of_type,
     refusal,
     run_json,
@@ -313,15 +314,7 @@ def test_sources_and_sinks_are_plugins_whose_faults_stay_their_own(tones, tmp_pa
 
 
 def test_a_tcp_bus_is_three_ports_on_loopback(tones):
-    def is_free(port):
-        with socket.socket() as probe:
-            try:
-                probe.bind(("127.0.0.1", port))
-            except OSError:
-                return False
-        return True
-
-    port = next(p for p in range(21_000, 22_000, 3) if all(map(is_free, range(p, p + 3))))
+    port = free_port()
     with running("-c", tones, bus=f"tcp://localhost:{port}") as daemon:
         assert not any(map(is_free, range(port, port + 3)))
         assert spans(daemon.client.analyze("s", tones.with_name("200.wav"))) == [(0, 1)]

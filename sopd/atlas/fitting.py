@@ -3,18 +3,15 @@
 import logging
 import math
 from collections.abc import Sequence
-from pathlib import Path
-
-import numpy as np
 
 from sopd.atlas.atlas import Atlas, unit_length
 from sopd.config import Config
 from sopd.corpus.corpus import Corpus
-from sopd.corpus.embedding import embed_windows
+from sopd.corpus.embedding import embed_speech
+from sopd.corpus.listener import Listener
 from sopd.errors import SopdError
 from sopd.host import stages
 from sopd.host.host import Host
-from sopd.records import Floats
 
 log = logging.getLogger(__name__)
 
@@ -33,9 +30,9 @@ def fit(corpus: Corpus, columns: Sequence[str], config: Config) -> Atlas:
     makers = {"clusterer": stages.maker(clusterer), "interpreter": stages.maker(interpreter)}
     embeddings = corpus.embeddings
     if embeddings is None:
-        embedder = stages.Embedder(host.plugin("embedder"))
-        makers["embedder"] = embedder.maker()
-        files, embeddings = _embed(corpus.paths, host, embedder)
+        listener = Listener(host)
+        makers["embedder"] = listener.maker
+        files, embeddings = embed_speech(corpus.paths, listener, config.cache)
         labels = {name: [values[file] for file in files] for name, values in labels.items()}
     if len(embeddings) < 2:
         raise SopdError(f"an atlas needs at least 2 embeddings, and there are {len(embeddings)}")
@@ -54,20 +51,3 @@ def fit(corpus: Corpus, columns: Sequence[str], config: Config) -> Atlas:
     elif labels and not meanings:
         log.warning("no pattern matches a class well enough; try --set interpreter.min_score=0")
     return Atlas(embeddings, config.normalize, labels, hierarchy, min_size, meanings, makers)
-
-
-def _embed(
-    paths: Sequence[Path], host: Host, embedder: stages.Embedder
-) -> tuple[Sequence[int], Floats]:
-    """The embedding of every window of speech, and the index of each one's file."""
-    windows = list(embed_windows(paths, host.config, stages.detector(host), embedder))
-    if not windows:
-        raise SopdError("found no speech; --set detector=null takes all audio as speech")
-    files, embeddings = zip(*windows, strict=True)
-    if silent := sorted(set(range(len(paths))) - set(files)):
-        log.warning(
-            "%d of the files had too little speech to use, such as %s",
-            len(silent),
-            paths[silent[0]],
-        )
-    return files, np.stack(embeddings)

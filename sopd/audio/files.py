@@ -1,6 +1,7 @@
 """Reads audio files a block at a time, so that their length does not matter."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -22,15 +23,28 @@ class _Sequential(soundfile.SoundFile):  # type: ignore[misc]
 
 def read_chunks(path: Path, stream: str, seconds: float = 4.0) -> Iterator[Chunk]:
     """A file as one whole stream."""
+    with _opened(path) as file:
+        frames, offset, end = max(1, round(seconds * file.samplerate)), 0, False
+        # NumPy scales 16-bit samples five times as fast as libsndfile.
+        kind, scale = ("int16", 2**-15) if file.subtype == "PCM_16" else ("float32", 1)
+        while not end:
+            samples = file.read(frames, dtype=kind, always_2d=True) * np.float32(scale)
+            end = len(samples) < frames
+            yield Chunk(stream, samples, file.samplerate, offset, end)
+            offset += len(samples)
+
+
+def check_readable(path: Path) -> None:
+    with _opened(path):
+        pass
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[_Sequential]:
     try:
         # By descriptor, so that the format is told from the content and never from the name.
-        with path.open("rb") as raw, _Sequential(raw.fileno(), closefd=False) as file:
-            frames, offset, end = max(1, round(seconds * file.samplerate)), 0, False
-            while not end:
-                samples = file.read(frames, dtype="float32", always_2d=True)
-                end = len(samples) < frames
-                yield Chunk(stream, samples, file.samplerate, offset, end)
-                offset += len(samples)
+        with path.open("rb", buffering=0) as raw, _Sequential(raw.fileno(), closefd=False) as file:
+            yield file
     except soundfile.LibsndfileError as error:
         raise SopdError(
             f"cannot read {path} as audio: {error.error_string} "

@@ -17,8 +17,13 @@ class Resampler:
 
     def feed(self, samples: Floats) -> Floats:
         """Take (frames,) or (frames, channels). What is not a finite number becomes silence."""
-        samples = np.where(np.isfinite(samples), samples, 0).clip(-_LOUDEST, _LOUDEST)
-        mono = (samples.mean(axis=1) if samples.ndim > 1 else samples).astype(np.float32)
+        if not -_LOUDEST <= samples.min(initial=0) <= samples.max(initial=0) <= _LOUDEST:
+            samples = np.where(np.isfinite(samples), samples, 0).clip(-_LOUDEST, _LOUDEST)
+        first, *others = np.atleast_2d(samples.T)
+        mono: Floats = first.astype(np.float32)
+        for channel in others:  # Ten times as fast as `mean`, which loops over the frames.
+            mono += channel
+        mono /= 1 + len(others)
         return self._stream.resample_chunk(mono) if self._stream else mono
 
     def flush(self) -> Floats:

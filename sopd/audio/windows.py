@@ -75,7 +75,8 @@ class Segmenter:
 
     def flush(self) -> Iterator[Window]:
         padding = (self._judged - self._received) % FRAME
-        self._audio = np.pad(self._audio, (0, padding))
+        if padding:
+            self._audio = np.concatenate([self._audio, np.zeros(padding, np.float32)])
         yield from self._judge(self._received + padding)
         yield from self._close()
 
@@ -89,21 +90,23 @@ class Segmenter:
         count = (until - self._judged) // FRAME
         frames = self._slice(self._judged, self._judged + count * FRAME).reshape(count, FRAME)
         for probability in self._detect(frames, self._state).tolist() if count else ():
-            yield from self._hear(probability)
-            yield from self._full_windows(self._judged)
+            if self._ends_utterance(probability):
+                yield from self._close()
+            elif self._utterance and self._utterance.start + self._length <= self._judged:
+                yield from self._full_windows(self._judged)
         yield from self._full_windows(until)
 
-    def _hear(self, probability: float) -> Iterator[Window]:
+    def _ends_utterance(self, probability: float) -> bool:
+        """Take in the next frame."""
         frame, self._judged = self._judged, self._judged + FRAME
         if self._utterance is None:
             if probability < self._threshold:
-                return
+                return False
             self._utterance = _Utterance(start=frame, voiced_until=frame)
         if probability >= self._threshold * RELEASE:
             self._utterance.voiced.append(frame)
             self._utterance.voiced_until = self._judged
-        elif self._judged - self._utterance.voiced_until >= self._pause:
-            yield from self._close()
+        return self._judged - self._utterance.voiced_until >= self._pause
 
     def _full_windows(self, until: int) -> Iterator[Window]:
         until = min(until, self._received)
@@ -122,7 +125,9 @@ class Segmenter:
             voiced.popleft()
         if start < end and len(voiced) * FRAME >= self._shortest:
             utterance.has_window = True
-            samples = np.resize(self._slice(start, end), self._length)
+            samples = self._slice(start, end)
+            if len(samples) < self._length:
+                samples = np.resize(samples, self._length)
             yield Window(start / SAMPLE_RATE, end / SAMPLE_RATE, samples)
 
     def _slice(self, start: int, end: int) -> Floats:

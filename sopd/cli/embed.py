@@ -5,13 +5,14 @@ from typing import Annotated
 from typer import Argument, Option
 
 import sopd
-from sopd.cli.options import ConfigFile, Json, Overrides, check_output, configure
+from sopd.cli.options import ConfigFile, Json, Overrides, Scheduler, check_output, configure
 from sopd.cli.output import say, say_json
 
 
 def embed(
     sources: Annotated[list[Path], Argument(help="Audio files, folders or manifests.")],
     output: Annotated[Path, Option("--output", "-o", metavar="X.npy", help="The file to write.")],
+    scheduler: Scheduler = None,
     config: ConfigFile = None,
     overrides: Overrides = None,
     json: Json = False,
@@ -20,7 +21,7 @@ def embed(
     import numpy as np
 
     check_output(output, *sources, config)
-    embeddings = sopd.embed(sources, config=configure(config, overrides))
+    embeddings = sopd.embed(sources, config=configure(config, overrides, scheduler=scheduler))
     buffer = io.BytesIO()
     np.save(buffer, embeddings)
     sopd.write_atomically(output, buffer.getvalue())

@@ -5,7 +5,7 @@ from typer import Argument, Option
 
 import sopd
 from sopd.cli.inspect import show_atlas
-from sopd.cli.options import ConfigFile, Json, Overrides, check_output, configure
+from sopd.cli.options import ConfigFile, Json, Overrides, Scheduler, check_output, configure
 
 
 def fit(
@@ -18,13 +18,14 @@ def fit(
     min_size: Annotated[
         int | None, Option(metavar="N", help="The smallest pattern. Default: 4% of the embeddings.")
     ] = None,
+    scheduler: Scheduler = None,
     config: ConfigFile = None,
     overrides: Overrides = None,
     json: Json = False,
 ) -> None:
     """Build an atlas from known voices."""
     check_output(output, source, labels, config)
-    settings = configure(config, overrides, min_size=min_size)
+    settings = configure(config, overrides, min_size=min_size, scheduler=scheduler)
     atlas = sopd.fit(source, labels, columns=label or (), config=settings)
     atlas.save(output)
     show_atlas(atlas, json)

@@ -22,6 +22,9 @@ Bus = Annotated[
     str | None,
     Option(metavar="ADDR", help="ipc://DIR or tcp://HOST:PORT. Default: your private bus."),
 ]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A Dask scheduler, to spread the work over.")
+]
 AtlasFile = Annotated[
     Path | None, Option("--atlas", metavar="FILE", help="Default: the starter atlas.")
 ]

@@ -1,45 +1,88 @@
-"""Embeds a corpus's recordings, cut into windows exactly as a live stream is."""
+"""Embeds a corpus's recordings: in parallel, and only those that the cache lacks."""
 
+import logging
 from collections.abc import Iterator, Sequence
-from itertools import groupby, islice
-from operator import itemgetter
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 import numpy as np
 
-from sopd.audio.files import read_chunks
-from sopd.audio.stream import windows_of
-from sopd.audio.windows import Detect
+from sopd.audio.files import check_readable
 from sopd.config import Config, Speech
+from sopd.corpus.cache import Cache
+from sopd.corpus.listener import Listener
 from sopd.errors import SopdError
-from sopd.host.stages import BATCH, Embedder, everything_is_speech
+from sopd.host.host import Host
+from sopd.parallel import spread
 from sopd.progress import track
-from sopd.records import Floats
+from sopd.records import Floats, Ints
+
+log = logging.getLogger(__name__)
+
+_JOB_FILES, _JOB_BYTES = 32, 2**22
 
 
-def embed_windows(
-    paths: Sequence[Path], config: Config, detect: Detect, embedder: Embedder
-) -> Iterator[tuple[int, Floats]]:
-    """Each window's embedding, with the index of its file."""
-    windows = (
-        (index, window.samples)
-        for index, path in enumerate(track(paths, "Embedding"))
-        for window in windows_of(read_chunks(path, str(path)), config, detect)
-    )
-    while batch := list(islice(windows, BATCH)):
-        indices, samples = zip(*batch, strict=True)
-        yield from zip(indices, embedder(np.stack(samples)), strict=True)
+def embed_windows(paths: Sequence[Path], listener: Listener, cached: bool) -> list[Floats]:
+    """For each file, the embeddings of its windows."""
+    paths = [path.absolute() for path in paths]
+    cache = Cache(listener.recipe, paths)
+    with cache.opened() if cached else nullcontext():
+        done = cache.known()
+        wanted = [path for path in dict.fromkeys(paths) if path not in done]
+        for path in track(wanted, "Checking"):  # A bad file is named now, and not in an hour.
+            check_readable(path)
+        jobs = list(_jobs(wanted))
+        results = spread(listener, jobs, threads=None if listener.is_concurrent else 1)
+        try:
+            with closing(results):
+                for heard in track(results, "Embedding", len(wanted), map(len, jobs)):
+                    cache.keep(heard.embeddings)
+                    done |= heard.embeddings
+                    if heard.problems:
+                        raise SopdError(heard.problems[0])
+        except BaseException:
+            listener.stopped = True
+            raise
+    return [done[path] for path in paths]
 
 
-def embed_files(paths: Sequence[Path], config: Config, embedder: Embedder) -> Floats:
+def embed_speech(paths: Sequence[Path], listener: Listener, cached: bool) -> tuple[Ints, Floats]:
+    """For every window of speech, the index of its file and its embedding."""
+    found = embed_windows(paths, listener, cached)
+    counts = np.array([len(embeddings) for embeddings in found])
+    if not counts.any():
+        raise SopdError("found no speech; --set detector=null takes all audio as speech")
+    if len(silent := np.flatnonzero(counts == 0)):
+        example = paths[silent[0]]
+        log.warning(
+            "%d of the files had too little speech to use, such as %s", len(silent), example
+        )
+    return np.arange(len(paths)).repeat(counts), np.concatenate([e for e in found if len(e)])
+
+
+def whole_file_listener(config: Config, speed: float = 1) -> Listener:
+    """One that takes all audio as speech, however short."""
+    config = config.model_copy(update={"detector": None, "speech": Speech(shortest=0)})
+    return Listener(Host(config), speed)
+
+
+def embed_files(paths: Sequence[Path], config: Config, speed: float = 1) -> Floats:
     """One row a file: the mean of its windows, with no speech detection and no scaling."""
-    config = config.model_copy(update={"speech": Speech(shortest=0)})
-    windows = embed_windows(paths, config, everything_is_speech, embedder)
-    means = {
-        index: np.mean([embedding for _, embedding in group], axis=0)
-        for index, group in groupby(windows, key=itemgetter(0))
-    }
-    for index, path in enumerate(paths):
-        if index not in means:
+    found = embed_windows(paths, whole_file_listener(config, speed), config.cache)
+    for path, embeddings in zip(paths, found, strict=True):
+        if not len(embeddings):
             raise SopdError(f"{path} holds no samples")
-    return np.stack(list(means.values()))
+    return np.stack([embeddings.mean(axis=0) for embeddings in found])
+
+
+def _jobs(paths: Sequence[Path]) -> Iterator[list[Path]]:
+    job: list[Path] = []
+    size = 0
+    for path in paths:
+        job.append(path)
+        size += path.stat().st_size
+        if len(job) == _JOB_FILES or size >= _JOB_BYTES:
+            yield job
+            job, size = [], 0
+    if job:
+        yield job

@@ -66,6 +66,7 @@ class Daemon:
         self._sockets = sockets
         self._loop = asyncio.get_running_loop()
         self._pipeline = Pipeline(Engine(config))
+        self._pipeline.engine.warm_up(thoroughly=True)
         host = self._pipeline.engine.host
         self._sources = [host.plugin("source", choice) for choice in config.sources]
         self._sinks = [
@@ -210,7 +211,7 @@ class Daemon:
             if getattr(config, key) != getattr(self._pipeline.engine.config, key):
                 raise SopdError(f"a change of `{key}` needs a restart")
         engine = Engine(config)
-        engine.warm_up()
+        engine.warm_up(thoroughly=True)
         return engine
 
 

@@ -19,22 +19,31 @@ class Plugin:
     """A loaded plugin, as the rest of sopd sees it."""
 
     name: str
+    options: dict[str, Any]
     hooks: dict[str, bool]
     instance: object
     manager: pluggy.PluginManager
+
+    @property
+    def is_concurrent(self) -> bool:
+        """Whether it says that several threads may be in its hooks at once."""
+        return getattr(self.instance, "concurrent", False) is True
 
     def call(self, hook: str, check: Callable[[Any], T], **arguments: Any) -> T:
         """Run this plugin's hook inside every wrapper, then pass the result through `check`."""
         if self.hooks.get(hook) is not False:
             raise PluginError(f"plugin {self.name} does not implement {hook}")
+        caller = getattr(self.manager.hook, hook)
         rivals = [
             implementation.plugin
-            for implementation in getattr(self.manager.hook, hook).get_hookimpls()
+            for implementation in caller.get_hookimpls()
             if implementation.plugin is not self.instance
             and not (implementation.wrapper or implementation.hookwrapper)
         ]
         try:
-            result = self.manager.subset_hook_caller(hook, rivals)(**arguments)
+            result = (self.manager.subset_hook_caller(hook, rivals) if rivals else caller)(
+                **arguments
+            )
             if result is None and hook != "sopd_publish":
                 raise ValueError("it returned None")
             return check(result)
@@ -69,6 +78,10 @@ class Host:
                 raise PluginError(f"plugin {plugin.name} cannot be the {role}: it has no {hook}")
         return plugin
 
+    @property
+    def loaded(self) -> list[Plugin]:
+        return list(self._loaded.values())
+
     def _load(self, choice: PluginChoice) -> Plugin:
         if choice.name is None:
             raise SopdError(f"the plugin with the options {choice.options} needs a `name`")
@@ -81,5 +94,5 @@ class Host:
             except pluggy.PluginValidationError as error:
                 raise PluginError(f"plugin {choice.name} does not fit the hooks: {error}") from None
             hooks = loading.hooks_of(instance)
-            self._loaded[key] = Plugin(choice.name, hooks, instance, self._manager)
+            self._loaded[key] = Plugin(choice.name, choice.options, hooks, instance, self._manager)
         return self._loaded[key]

@@ -1,7 +1,9 @@
 """From a plugin's name and options to a plugin object."""
 
+import hashlib
 import inspect
 import sys
+from functools import lru_cache
 from importlib.metadata import entry_points
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -20,6 +22,15 @@ Definition = type | ModuleType
 
 def installed() -> dict[str, Any]:
     """The entry point of each installed plugin. Nothing is imported."""
+    folders = tuple(
+        (path, path.stat().st_mtime_ns) for path in map(Path, sys.path) if path.is_dir()
+    )
+    return _scan(folders)
+
+
+@lru_cache(maxsize=1)
+def _scan(folders: object) -> dict[str, Any]:
+    """It takes longer than recognising a sentence, so it is redone only when the folders change."""
     return {point.name: point for point in entry_points(group="sopd")}
 
 
@@ -96,6 +107,16 @@ def hooks_of(plugin: object) -> dict[str, bool]:
 def roles_of(definition: Definition) -> list[str]:
     hooks = hooks_of(definition)
     return [role for role, needed in ROLES.items() if hooks.get(needed[0]) is False]
+
+
+def revision(name: str, instance: object) -> str:
+    """Changes when a plugin's package is upgraded, or its module is edited."""
+    module = (
+        instance if isinstance(instance, ModuleType) else sys.modules[type(instance).__module__]
+    )
+    code = Path(module.__file__).read_bytes() if module.__file__ else b""
+    release = "" if is_file(name) else installed()[name].dist.version
+    return f"{release} {hashlib.sha256(code).hexdigest()}"
 
 
 def explain(error: BaseException) -> str:

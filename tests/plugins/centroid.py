@@ -1,6 +1,8 @@
 """An embedder that places a window on a circle by its pitch, and misbehaves on request."""
 
+import os
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -8,12 +10,16 @@ import sopd
 
 
 class Centroid:
-    def __init__(self, on_loud: str = "work", delay: float = 0, version: str = "1"):
+    def __init__(self, on_loud: str = "work", delay: float = 0, version: str = "1", log: str = ""):
+        self.log = log
         self.on_loud, self.delay, self.version = on_loud, delay, version
 
     @sopd.hookimpl
     def sopd_embed(self, windows):
         time.sleep(self.delay * len(windows))
+        if self.log:
+            with Path(self.log).open("a") as file:
+                file.write(f"{os.getpid()}\n" * len(windows))
         power = np.abs(np.fft.rfft(windows.astype(float))) ** 2 + 1e-12
         angles = (power * np.linspace(0, 3, power.shape[1])).sum(axis=1) / power.sum(axis=1)
         embeddings = np.column_stack([np.cos(angles), np.sin(angles)])

@@ -1,0 +1,98 @@
+"""Keeps each file's embeddings, so that work is never done twice."""
+
+import hashlib
+import logging
+import sqlite3
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+
+from sopd.records import Floats
+
+log = logging.getLogger(__name__)
+
+KEEP_DAYS = 30
+"""Since a file's embeddings were last used."""
+
+_SCHEMA = """
+    PRAGMA auto_vacuum = FULL;
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = NORMAL;
+    CREATE TABLE IF NOT EXISTS files (key BLOB PRIMARY KEY, day INT, width INT, embeddings BLOB);
+    CREATE INDEX IF NOT EXISTS by_day ON files (day);
+"""
+
+
+class Cache:
+    """`recipe` must differ whenever the embeddings could. A cache that fails only costs time."""
+
+    def __init__(self, recipe: str, paths: Sequence[Path]) -> None:
+        self._file = platformdirs.user_cache_path("sopd") / "embeddings" / "1.sqlite"
+        # Before any is read, so that a file that changes meanwhile is not taken for the new one.
+        self._keys = {path: _key(recipe, path) for path in paths}
+        self._today = int(time.time() // 86_400)
+        self._database: sqlite3.Connection | None = None
+
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        with self._trying():
+            self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._database = sqlite3.connect(self._file, timeout=10)
+            self._database.executescript(_SCHEMA)
+        try:
+            yield
+        finally:
+            if self._database:
+                self._database.close()
+
+    def known(self) -> dict[Path, Floats]:
+        found = {}
+        with self._trying():
+            if database := self._database:
+                for path, key in self._keys.items():
+                    query = "SELECT width, embeddings FROM files WHERE key = ?"
+                    for width, data in database.execute(query, [key]):
+                        found[path] = np.frombuffer(data, np.float32).reshape(-1, width)
+                with database:
+                    used = ([self._today, self._keys[path]] for path in found)
+                    database.executemany(
+                        "UPDATE files SET day = ?1 WHERE key = ?2 AND day < ?1", used
+                    )
+                    database.execute("DELETE FROM files WHERE day < ?", [self._today - KEEP_DAYS])
+        return found
+
+    def keep(self, embedded: Mapping[Path, Floats]) -> None:
+        rows = (
+            (self._keys[path], self._today, embeddings.shape[1], embeddings.tobytes())
+            for path, embeddings in embedded.items()
+        )
+        with self._trying():
+            if self._database:
+                with self._database:
+                    self._database.executemany("REPLACE INTO files VALUES (?, ?, ?, ?)", rows)
+
+    @contextmanager
+    def _trying(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            log.warning("going on without the cache %s: %s", self._file, error)
+            self._database = None
+
+
+def _key(recipe: str, path: Path) -> bytes:
+    """As in git, a file is taken to be the same while its inode is: even `touch` moves ctime."""
+    file = path.stat()
+    identity = (
+        recipe,
+        str(path.absolute()),
+        file.st_ino,
+        file.st_size,
+        file.st_mtime_ns,
+        file.st_ctime_ns,
+    )
+    return hashlib.sha256(repr(identity).encode()).digest()
