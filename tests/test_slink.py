@@ -39,6 +39,11 @@ def test_merge_heights_equal_scipys(points):
     np.testing.assert_allclose(heights, linkage(points.astype(float), "single")[:, 2], rtol=1e-12)
 
 
+def tree_of(points, device):
+    sketch = sopd.Sketch.of(points, device)
+    return spanning_tree.spanning_tree(spanning_tree.Points(sketch, np.zeros(len(points))))
+
+
 def many_points(kind):
     random = np.random.default_rng(0)
     centres, noise = (
@@ -72,11 +77,11 @@ KINDS = [
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_tree_is_the_same_in_torch_and_when_candidates_overflow(kind, monkeypatch):
     points = many_points(kind)[-2500:]
-    expected = spanning_tree.spanning_tree(sopd.Sketch.of(points))
+    expected = tree_of(points, sopd.Device())
     device = TorchDevice("cpu")
     device.tile = 300, 700
     monkeypatch.setattr(spanning_tree, "_MOST_PAIRS", 2000)
-    found = spanning_tree.spanning_tree(sopd.Sketch.of(points, device))
+    found = tree_of(points, device)
     np.testing.assert_array_equal(found.pairs, expected.pairs)
 
 

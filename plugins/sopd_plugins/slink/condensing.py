@@ -3,12 +3,11 @@
 import numpy as np
 
 import sopd
-from sopd_plugins.slink.dendrogram import Dendrogram
 
 
 def condense(edges: sopd.Ints, heights: sopd.Floats, min_size: int) -> sopd.Hierarchy:
     """A split counts when both sides reach `min_size`. Otherwise the small side falls away."""
-    tree = Dendrogram(edges, heights)
+    tree = sopd.Dendrogram(edges, heights)
     count, children, sizes = tree.count, tree.children, tree.sizes
     patterns: list[sopd.Pattern] = []
     homes = np.zeros(count, np.intp)

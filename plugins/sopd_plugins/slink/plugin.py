@@ -1,9 +1,14 @@
-"""The `slink` clusterer."""
+"""The `slink` and `hdbscan` clusterers."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
 
 import sopd
 from sopd_plugins.devices import DeviceName
 from sopd_plugins.slink.condensing import condense
-from sopd_plugins.slink.spanning_tree import spanning_tree
+from sopd_plugins.slink.spanning_tree import Points, spanning_tree
 
 
 class Slink:
@@ -18,4 +23,23 @@ class Slink:
 
     @sopd.hookimpl
     def sopd_cluster(self, embeddings: sopd.Floats, min_size: int) -> sopd.Hierarchy:
-        return condense(*spanning_tree(sopd.Sketch.of(embeddings, self._device)), min_size)
+        sketch = sopd.Sketch.of(embeddings, self._device)
+        return condense(*spanning_tree(Points(sketch, self._core_distances(sketch))), min_size)
+
+    def _core_distances(self, sketch: sopd.Sketch) -> sopd.Floats:
+        return np.zeros(len(sketch))
+
+
+class Hdbscan(Slink):
+    """Single linkage on mutual reachability, under which a thin bridge of points is long."""
+
+    def __init__(
+        self, min_samples: Annotated[int, Field(ge=1, le=1000)] = 5, device: DeviceName = "cpu"
+    ) -> None:
+        super().__init__(device)
+        self._min_samples = min_samples
+
+    def _core_distances(self, sketch: sopd.Sketch) -> sopd.Floats:
+        """To each point's `min_samples`th nearest other point, as the hdbscan library counts."""
+        count = min(self._min_samples + 1, len(sketch))
+        return sopd.Neighbours(sketch).several(sketch, count)[1][:, -1].copy()

@@ -4,13 +4,13 @@ from functools import cached_property
 
 import numpy as np
 
-import sopd
+from sopd.records import Floats, Ints
 
 
 class Dendrogram:
     """Nodes under `count` are the points, and edge i, shortest first, makes node `count + i`."""
 
-    def __init__(self, edges: sopd.Ints, heights: sopd.Floats) -> None:
+    def __init__(self, edges: Ints, heights: Floats) -> None:
         self.count = len(edges) + 1
         self.heights = heights
         self.children: list[tuple[int, int]] = []
@@ -26,7 +26,7 @@ class Dendrogram:
             self.sizes.append(self.sizes[a] + self.sizes[b])
 
     @cached_property
-    def line(self) -> tuple[sopd.Ints, sopd.Floats]:
+    def line(self) -> tuple[Ints, Floats]:
         """Each point's place in a drawing, and the height of the merge between each two places.
 
         Any two points join at the highest merge that lies between them.
@@ -40,7 +40,7 @@ class Dendrogram:
         gaps[cuts] = self.heights[::-1]
         return np.array(starts[: self.count]), gaps
 
-    def joins(self, pairs: sopd.Ints) -> sopd.Floats:
+    def joins(self, pairs: Ints) -> Floats:
         """The height at which each pair (n, 2) of different points joins."""
         places, highest = self.line
         a, b = places[pairs[:, 0]], places[pairs[:, 1]]
