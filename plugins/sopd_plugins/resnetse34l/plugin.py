@@ -4,16 +4,13 @@ import hashlib
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 import sopd
 from sopd_plugins.devices import DeviceName, torch_device
-
-Starter = Literal["starter-1"]
-"""Bundled weights. Atlases record the name, so a released name keeps its weights for good."""
-STARTER: Starter = "starter-1"
+from sopd_plugins.resnetse34l.catalogue import STARTER, Name, catalogue
 
 
 class ResNet:
@@ -23,7 +20,7 @@ class ResNet:
 
     def __init__(
         self,
-        weights: Starter | Path = STARTER,
+        weights: Name | Path = STARTER,
         device: DeviceName = "cpu",
         precision: Literal["auto", "float32"] = "auto",
         threads: Annotated[int | None, Field(ge=1)] = None,
@@ -32,7 +29,7 @@ class ResNet:
             self._path = weights.resolve()
             self._name = str(self._path)
         else:
-            self._path = Path(__file__).with_name(f"{weights}.safetensors")
+            self._path = catalogue()[weights].path
             self._name = str(weights)
         self._device = device
         self._may_round = precision == "auto"
@@ -47,14 +44,20 @@ class ResNet:
         return sopd.Identity(self._fingerprint, {"weights": self._name})
 
     @sopd.hookimpl
+    def sopd_models(self) -> list[sopd.Weights]:
+        return list(catalogue().values())
+
+    @sopd.hookimpl
     def sopd_train(self, job: sopd.TrainingJob) -> dict[str, Any]:
         from sopd_plugins.resnetse34l.training.recipe import train
 
-        start = None if self._name in get_args(Starter) else self._path
+        start = None if self._name == STARTER else self._path
         return train(job, start, torch_device(self._device, self._cores), self._may_round)
 
     @cached_property
     def _fingerprint(self) -> str:
+        if not self._path.is_file() and self._name in catalogue():
+            raise sopd.SopdError(f"get these weights first, with `sopd models fetch {self._name}`")
         if not self._path.is_file():
             raise sopd.SopdError(
                 f"there are no weights at {self._path}; "
