@@ -1,0 +1,70 @@
+import io
+import json as json_
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import sopd
+from sopd.cli.options import ConfigFile, Json, Overrides, check_output, configure
+from sopd.cli.output import say, say_json
+from sopd.errors import SopdError
+
+_FIGURE_WIDTH = 960
+
+
+def report(
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="FILE", help=".html, .svg, or .npy for scipy.")
+    ],
+    atlas: Annotated[Path | None, Argument(help="Default: the starter atlas.")] = None,
+    evaluation: Annotated[
+        Path | None, Option("--eval", metavar="JSON", help="What `sopd eval --json` printed.")
+    ] = None,
+    config: ConfigFile = None,
+    overrides: Overrides = None,
+    json: Json = False,
+) -> None:
+    """Draw an atlas as a page or a figure, or export its linkage matrix."""
+    from sopd.engine import open_atlas
+    from sopd.host.host import Host
+    from sopd.report.icicle import icicle
+    from sopd.report.page import page
+
+    settings = configure(config, overrides, atlas=atlas)
+    check_output(output, settings.atlas, evaluation, config)
+    opened = open_atlas(Host(settings))
+    match output.suffix.lower():
+        case ".html" | ".htm":
+            title = settings.atlas.name if settings.atlas else "The starter atlas"
+            data = page(opened, title, _results(evaluation) if evaluation else None).encode()
+        case ".svg":
+            data = icicle(opened, _FIGURE_WIDTH).encode()
+        case ".npy":
+            data = _linkage(opened)
+        case _:
+            raise SopdError(f"{output} must end in .html, .svg or .npy")
+    sopd.write_atomically(output, data)
+    if json:
+        say_json({"output": str(output)})
+    else:
+        say(f"wrote {output}")
+
+
+def _results(path: Path) -> Any:
+    from sopd.evaluation.table import caption, table
+
+    try:
+        results = json_.loads(path.read_bytes())
+        table(results), caption(results)
+    except (ValueError, LookupError, TypeError, AttributeError, StopIteration):
+        raise SopdError(f"{path} is not what `sopd eval --json` prints") from None
+    return results
+
+
+def _linkage(atlas: "sopd.Atlas") -> bytes:
+    import numpy as np
+
+    buffer = io.BytesIO()
+    np.save(buffer, atlas.hierarchy.linkage())
+    return buffer.getvalue()

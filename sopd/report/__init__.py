@@ -1,0 +1,1 @@
+"""An atlas as a picture and as a page."""
