@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from sopd.atlas.hierarchy import Hierarchy
+from sopd.atlas.speakers import Speakers
 from sopd.geometry.neighbours import Neighbours
 from sopd.records import Floats, Interpretation, Ints, Labels
 
@@ -37,6 +38,7 @@ class Atlas:
     """By pattern id. A pattern that matches no class is absent."""
     makers: Mapping[str, Maker]
     """By role. An atlas of bare embeddings has no embedder."""
+    speakers: Speakers | None = None
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Atlas":
@@ -55,9 +57,14 @@ class Atlas:
     def __repr__(self) -> str:
         return f"<Atlas of {len(self)} embeddings in {len(self.hierarchy.patterns)} patterns>"
 
-    def nearest(self, embeddings: Floats) -> tuple[Ints, Floats]:
-        """The row of each embedding's nearest known one, and the distance to it."""
-        return self._neighbours.nearest(embeddings)
+    def nearest(
+        self, embeddings: Floats, apart: tuple[Ints, Ints] | None = None
+    ) -> tuple[Ints, Floats]:
+        """The row of each embedding's nearest known one, and the distance to it.
+
+        `apart` gives a group for each embedding and each known row. None meets its own group.
+        """
+        return self._neighbours.nearest(embeddings, apart)
 
     def describe(self, pattern_id: int) -> dict[str, Any]:
         """A pattern's `id`, `size`, `labels` and `score`, as JSON."""
@@ -78,6 +85,7 @@ class Atlas:
             "normalize": self.normalize,
             "min_size": self.min_size,
             "columns": list(self.labels),
+            "speakers": len(self.speakers.hashes) if self.speakers else None,
             "embedder": None,
             **{role: asdict(maker) for role, maker in self.makers.items()},
             "patterns": [

@@ -2,16 +2,21 @@
 
 import logging
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 from sopd.atlas.atlas import Atlas, unit_length
+from sopd.atlas.dendrogram import Dendrogram
+from sopd.atlas.hierarchy import Hierarchy
+from sopd.atlas.speakers import Speakers
 from sopd.config import Config
 from sopd.corpus.corpus import Corpus
-from sopd.corpus.embedding import embed_speech
+from sopd.corpus.embedding import embed_corpus
 from sopd.corpus.listener import Listener
 from sopd.errors import SopdError
 from sopd.host import stages
 from sopd.host.host import Host
+from sopd.records import Labels
 
 log = logging.getLogger(__name__)
 
@@ -23,31 +28,68 @@ MAX_COLUMNS = 8
 
 def fit(corpus: Corpus, columns: Sequence[str], config: Config) -> Atlas:
     host = Host(config)
-    labels = corpus.labels(columns)
-    if len(labels) > MAX_COLUMNS:
-        raise SopdError(f"there are {len(labels)} label columns; --label can pick {MAX_COLUMNS}")
+    if (count := len(corpus.labels(columns))) > MAX_COLUMNS:
+        raise SopdError(f"there are {count} label columns; --label can pick {MAX_COLUMNS}")
     clusterer, interpreter = host.plugin("clusterer"), host.plugin("interpreter")
     makers = {"clusterer": stages.maker(clusterer), "interpreter": stages.maker(interpreter)}
     embeddings = corpus.embeddings
     if embeddings is None:
         listener = Listener(host)
         makers["embedder"] = listener.maker
-        files, embeddings = embed_speech(corpus.paths, listener, config.cache)
-        labels = {name: [values[file] for file in files] for name, values in labels.items()}
+        corpus, embeddings = embed_corpus(corpus, listener)
     if len(embeddings) < 2:
         raise SopdError(f"an atlas needs at least 2 embeddings, and there are {len(embeddings)}")
     if config.normalize:
         embeddings = unit_length(embeddings)
-    min_size = config.min_size or max(2, math.ceil(MIN_SHARE * len(embeddings)))
+    labels = corpus.labels(columns)
+    min_size = config.min_size or _default_min_size(len(embeddings), labels)
     hierarchy = stages.cluster(clusterer, embeddings, min_size)
     meanings = stages.interpret(interpreter, hierarchy, labels)
-    if not hierarchy.patterns:
-        log.warning(
-            "found no patterns: no split leaves %d or more of the %d embeddings on each side; "
-            "try a smaller --min-size, or more voices",
-            min_size,
-            len(embeddings),
+    speakers = Speakers.named(corpus.speakers())
+    atlas = Atlas(
+        embeddings, config.normalize, labels, hierarchy, min_size, meanings, makers, speakers
+    )
+    if advice := _advice(atlas):
+        log.warning(advice)
+    return atlas
+
+
+def _default_min_size(count: int, labels: Labels) -> int:
+    """Where people are to be named, each must be able to have a pattern."""
+    people = Counter(name for name in labels.get("speaker", ()) if name)
+    return max(2, math.ceil(min([MIN_SHARE * count, *(rows / 4 for rows in people.values())])))
+
+
+def _advice(atlas: Atlas) -> str | None:
+    if not atlas.hierarchy.patterns:
+        return f"found no patterns: {_why_no_split(atlas.hierarchy, atlas.min_size)}"
+    if not atlas.labels:
+        return (
+            "no pattern has a label, as there is no label column; give --labels, or --label speaker"
         )
-    elif labels and not meanings:
-        log.warning("no pattern matches a class well enough; try --set interpreter.min_score=0")
-    return Atlas(embeddings, config.normalize, labels, hierarchy, min_size, meanings, makers)
+    if not atlas.meanings:
+        return (
+            "no pattern has a label: none matches a class well enough, so this network groups the "
+            "voices by something else; try a smaller --min-size, --set clusterer=hdbscan, "
+            "or --set interpreter.min_score=0 to see the weak matches"
+        )
+    named = {meaning.labels.get("speaker") for meaning in atlas.meanings.values()}
+    if unnamed := sorted(set(atlas.labels.get("speaker", ())) - named - {""}):
+        return (
+            f"{len(unnamed)} of the speakers, such as {unnamed[0]}, have no pattern of their own "
+            "and will not be named; record more of them, or use stronger weights (`sopd models`)"
+        )
+    return None
+
+
+def _why_no_split(hierarchy: Hierarchy, min_size: int) -> str:
+    tree = Dendrogram(hierarchy.edges, hierarchy.heights)
+    splits = (pair for pair, height in zip(tree.children, tree.heights, strict=True) if height)
+    widest = max((min(tree.sizes[a], tree.sizes[b]) for a, b in splits), default=0)
+    if not widest:
+        return "all the embeddings are the same"
+    return (
+        f"no split of the {tree.count} embeddings leaves {min_size} on each side, and the most "
+        f"even leaves {widest}; try --min-size {widest}, more voices, or --set clusterer=hdbscan, "
+        "which resists the chaining that strays between groups cause"
+    )

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from sopd.atlas.dendrogram import Dendrogram
 from sopd.records import Floats, Ints
 
 
@@ -76,6 +77,11 @@ class Hierarchy:
         """The rows that a pattern holds at its birth."""
         rows, starts = self._rows_by_home
         return rows[starts[pattern_id] :][: self[pattern_id].size]
+
+    def linkage(self) -> Floats:
+        """The whole tree as the matrix that scipy's `linkage` returns."""
+        tree = Dendrogram(self.edges, self.heights)
+        return np.column_stack([np.sort(tree.children), self.heights, tree.sizes[tree.count :]])
 
     @cached_property
     def _rows_by_home(self) -> tuple[Ints, Ints]:

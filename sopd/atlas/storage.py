@@ -11,11 +11,12 @@ from pydantic import BaseModel, ConfigDict
 
 from sopd.atlas.atlas import Atlas, Maker
 from sopd.atlas.hierarchy import Hierarchy, Pattern
+from sopd.atlas.speakers import Speakers
 from sopd.errors import SopdError
 from sopd.records import Interpretation
 from sopd.system import write_atomically
 
-FORMAT, VERSION = "sopd-atlas", 1
+FORMAT, VERSION = "sopd-atlas", 2
 
 
 class _Contents(BaseModel):
@@ -28,6 +29,8 @@ class _Contents(BaseModel):
     meanings: dict[int, Interpretation]
     classes: dict[str, list[str]]
     """Each column's distinct values, which the array `labels` indexes."""
+    speakers: list[str] = []
+    """Since version 2: the hashes that the array `speakers` indexes."""
 
 
 def write(atlas: Atlas, path: Path) -> None:
@@ -43,6 +46,7 @@ def write(atlas: Atlas, path: Path) -> None:
         patterns=list(atlas.hierarchy.patterns),
         meanings=dict(atlas.meanings),
         classes=classes,
+        speakers=list(atlas.speakers.hashes) if atlas.speakers else [],
     ).model_dump_json()
     arrays: dict[str, Any] = {
         "contents": np.frombuffer(contents.encode(), np.uint8),
@@ -52,6 +56,8 @@ def write(atlas: Atlas, path: Path) -> None:
         "edges": np.ascontiguousarray(atlas.hierarchy.edges, np.int32),
         "heights": np.ascontiguousarray(atlas.hierarchy.heights, np.float64),
     }
+    if atlas.speakers:
+        arrays["speakers"] = np.ascontiguousarray(atlas.speakers.of_rows, np.int32)
     metadata = {"format": FORMAT, "version": str(VERSION), "sha256": _checksum(arrays)}
     write_atomically(path, safetensors.numpy.save(arrays, metadata))
 
@@ -84,6 +90,9 @@ def _assemble(arrays: Mapping[str, Any]) -> Atlas:
         column: [values[code] for code in codes.tolist()]
         for (column, values), codes in zip(contents.classes.items(), arrays["labels"], strict=True)
     }
+    speakers = Speakers.named(labels.get("speaker", ()))
+    if contents.speakers:
+        speakers = Speakers(arrays["speakers"], contents.speakers)
     return Atlas(
         embeddings=arrays["embeddings"],
         normalize=contents.normalize,
@@ -92,6 +101,7 @@ def _assemble(arrays: Mapping[str, Any]) -> Atlas:
         min_size=contents.min_size,
         meanings=contents.meanings,
         makers=contents.makers,
+        speakers=speakers,
     )
 
 

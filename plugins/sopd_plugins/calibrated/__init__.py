@@ -1,0 +1,1 @@
+"""The `calibrated` recognizer, which learns each pattern's reach from the known set."""

@@ -1,0 +1,33 @@
+"""Which known rows share a speaker."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sopd.records import Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Speakers:
+    """Names are kept as hashes, because an atlas may be shared and they are not its labels."""
+
+    of_rows: Ints
+    """For each row, an index into `hashes`, or -1 where the speaker is unknown."""
+    hashes: Sequence[str]
+
+    @classmethod
+    def named(cls, names: Iterable[str]) -> "Speakers | None":
+        indices: dict[str, int] = {}
+        of_rows = [indices.setdefault(name, len(indices)) if name else -1 for name in names]
+        return cls(np.array(of_rows), list(map(_hash, indices))) if indices else None
+
+    def among(self, names: Iterable[str]) -> list[str]:
+        """Those of the names that are known speakers."""
+        known = set(self.hashes)
+        return [name for name in dict.fromkeys(names) if _hash(name) in known]
+
+
+def _hash(name: str) -> str:
+    return hashlib.sha256(name.casefold().encode(errors="surrogateescape")).hexdigest()[:16]

@@ -1,0 +1,108 @@
+import shutil
+
+import numpy as np
+import pytest
+
+import sopd
+from helpers import RATE, of_type, refusal, tone
+from sopd.corpus.sources import open_corpus
+
+CALIBRATED = {"recognizer": "calibrated"}
+
+
+def voices(seed, speakers):
+    """As from a strong network: strangers lie farther from anyone than the genders from each other.
+
+    Each nation is a weak direction, and the rare ones have a speaker or two.
+    """
+    axes = np.linalg.qr(np.random.default_rng(0).normal(size=(96, 96)))[0]
+    random = np.random.default_rng(seed)
+    gender = np.arange(speakers) % 2
+    nation = random.choice(4, speakers, p=[0.6, 0.25, 0.1, 0.05])
+    centres = random.normal(size=(speakers, 40)) @ axes[5:45]
+    centres += 6.5 * np.outer(gender - 0.5, axes[0]) + 4 * axes[1 + nation]
+    rows = np.arange(speakers).repeat(30)
+    labels = {"gender": gender[rows], "nation": nation[rows], "speaker": rows + 1000 * seed}
+    return centres[rows] + random.normal(0, 0.25, (len(rows), 96)), labels
+
+
+@pytest.fixture(scope="module")
+def atlas():
+    return sopd.fit(*voices(1, speakers=40))
+
+
+def test_it_answers_for_nearly_every_stranger_and_rightly(atlas):
+    unseen, truth = voices(2, speakers=100)
+    results = sopd.evaluate(unseen, atlas, truth)
+    ours, gcr = results["calibrated"], results["hcna-gcr"]
+    assert ours["recall"]["gender"] >= 0.95 > gcr["recall"]["gender"]
+    assert ours["precision"]["gender"] >= 0.97
+
+
+def test_a_pattern_applies_where_its_confidence_reaches_the_target():
+    # A pattern for each side, whose left-out speakers are right near the ends and wrong between.
+    random = np.random.default_rng(0)
+    spots = np.concatenate([random.normal(-5, 1, 300), random.normal(5, 1, 300)])
+    labels = {"side": (spots > 0) ^ (random.random(600) < 0.25), "speaker": range(600)}
+    atlas = sopd.fit(spots[:, None], labels, min_size=250, config={"normalize": False})
+    shares = []
+    for target in (0.5, 0.95):
+        config = CALIBRATED | {"recognizer.target": target}
+        events = sopd.analyze(random.normal(5, 1, (300, 1)), atlas, config=config)
+        verdicts = [event["patterns"][0] for event in events]
+        assert all(v["applies"] == (v["confidence"] >= target) for v in verdicts)
+        assert np.mean([v["confidence"] for v in verdicts]) == pytest.approx(0.75, abs=0.07)
+        assert all((e["confidence"] >= target) == bool(e["labels"]) for e in events)
+        shares.append(np.mean([v["applies"] for v in verdicts]))
+    assert shares[0] > 0.9
+    assert shares[1] < 0.2
+
+
+def test_known_embeddings_apply_and_random_ones_do_not(atlas):
+    for event in sopd.analyze(atlas.embeddings, atlas, config=CALIBRATED):
+        assert all(pattern["applies"] for pattern in event["patterns"])
+    noise = np.random.default_rng(0).normal(size=(200, 96))
+    assert not any(event["labels"] for event in sopd.analyze(noise, atlas, config=CALIBRATED))
+
+
+@pytest.mark.parametrize("sound", ["white", "brown", "tone", "chirp", "silence"])
+def test_the_starter_atlas_rejects_what_is_not_a_voice(sound):
+    noise, seconds = np.random.default_rng(0).normal(size=4 * RATE), np.arange(4 * RATE) / RATE
+    samples = {
+        "white": noise / 10,
+        "brown": noise.cumsum() / 1000,
+        "tone": tone(440, 4),
+        "chirp": np.sin(900 * seconds**2) / 3,
+        "silence": 0 * noise,
+    }[sound]
+    events = sopd.analyze(samples, rate=RATE, config=CALIBRATED | {"detector": None})
+    assert [(e["labels"], e["confidence"]) for e in of_type("recognition", events)] == [({}, 0)]
+
+
+def test_without_speakers_it_says_what_it_needs_at_the_start(tones):
+    line = refusal(
+        "run", "-c", tones, "--set", "recognizer=calibrated", "--bus", "ipc:///tmp/sopd-c"
+    )
+    assert "`speaker` column" in line
+
+
+def test_five_people_are_named_and_strangers_are_not(data, tmp_path):
+    corpus = open_corpus(data / "speech/verify.csv")
+    clips = {}
+    for path, speaker in zip(corpus.paths, corpus.speakers(), strict=True):
+        clips.setdefault(speaker, []).append(path)
+    people = list(clips)[:5]
+    for person in people:
+        (tmp_path / person).mkdir()
+        for path in clips[person][2:]:
+            shutil.copy(path, tmp_path / person)
+    atlas = sopd.fit(tmp_path, columns=["speaker"])
+
+    def names(speaker):
+        events = of_type("recognition", sopd.analyze(clips[speaker][:2], atlas))
+        return [event["labels"].get("speaker") for event in events]
+
+    said = [(name, person) for person in people for name in names(person)]
+    assert np.mean([name == person for name, person in said]) >= 0.6
+    assert np.mean([name not in (None, person) for name, person in said]) <= 0.05
+    assert np.mean([bool(name) for stranger in list(clips)[5:] for name in names(stranger)]) <= 0.08
