@@ -1,12 +1,11 @@
 """The bundled network as others would run it."""
 
-from pathlib import Path
-
 import torch
 import torchaudio
 
 import sopd
-from sopd_plugins.resnetse34l import checkpoints, plugin
+from sopd_plugins.resnetse34l import checkpoints
+from sopd_plugins.resnetse34l.catalogue import STARTER, catalogue
 
 
 class Eager(torch.nn.Module):
@@ -15,8 +14,7 @@ class Eager(torch.nn.Module):
     def __init__(self) -> None:
         super().__init__()
         torch.set_num_threads(sopd.available_cores())
-        weights = Path(plugin.__file__).with_name(f"{plugin.STARTER}.safetensors")
-        self.trunk = checkpoints.load(weights).trunk
+        self.trunk = checkpoints.load(catalogue()[STARTER].path).trunk
         self.mel = torchaudio.transforms.MelSpectrogram(
             sopd.SAMPLE_RATE, 512, 400, 160, n_mels=40, window_fn=torch.hamming_window
         )

@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sopd.api import analyze as analyze
     from sopd.api import embed as embed
+    from sopd.api import evaluate as evaluate
     from sopd.api import fit as fit
     from sopd.assets import DEMO_AUDIO as DEMO_AUDIO
     from sopd.atlas.atlas import Atlas as Atlas
+    from sopd.atlas.dendrogram import Dendrogram as Dendrogram
     from sopd.atlas.hierarchy import Hierarchy as Hierarchy
     from sopd.atlas.hierarchy import Pattern as Pattern
     from sopd.audio.files import read_audio as read_audio
     from sopd.client import Client as Client
+    from sopd.config import PathOrName as PathOrName
     from sopd.corpus.corpus import Corpus as Corpus
     from sopd.errors import SopdError as SopdError
     from sopd.events import Event as Event
@@ -32,18 +35,21 @@ if TYPE_CHECKING:
     from sopd.records import Ints as Ints
     from sopd.records import Labels as Labels
     from sopd.records import Recognition as Recognition
+    from sopd.records import Weights as Weights
     from sopd.system import available_cores as available_cores
     from sopd.system import write_atomically as write_atomically
     from sopd.training import TrainingJob as TrainingJob
 
 # Imported on first use, so that `sopd --help` and bus clients start without the numerical stack.
 _NAMES = {
-    "api": "analyze embed fit",
+    "api": "analyze embed evaluate fit",
     "assets": "DEMO_AUDIO",
     "atlas.atlas": "Atlas",
+    "atlas.dendrogram": "Dendrogram",
     "atlas.hierarchy": "Hierarchy Pattern",
     "audio.files": "read_audio",
     "client": "Client",
+    "config": "PathOrName",
     "corpus.corpus": "Corpus",
     "errors": "SopdError",
     "events": "Event",
@@ -53,7 +59,7 @@ _NAMES = {
     "parallel": "spread",
     "progress": "track",
     "records": "SAMPLE_RATE Candidate Chunk Fault Floats Identity Interpretation Ints Labels "
-    "Recognition",
+    "Recognition Weights",
     "system": "available_cores write_atomically",
     "training": "TrainingJob",
 }

@@ -15,6 +15,7 @@ from sopd.corpus.embedding import embed_files
 from sopd.corpus.sources import LabelSource, Source, as_embeddings, open_corpus
 from sopd.engine import Engine
 from sopd.errors import SopdError
+from sopd.evaluation import experiment
 from sopd.events import Event, Stamper
 from sopd.parallel import on_cluster
 from sopd.pipeline import Pipeline
@@ -22,6 +23,7 @@ from sopd.records import Chunk, Floats
 
 Settings = str | PathLike[str] | Mapping[str, Any] | Config | None
 """A YAML file, or config keys such as `{"interpreter.min_score": 0}`."""
+AtlasSource = Atlas | str | PathLike[str] | None
 
 
 def fit(
@@ -58,15 +60,13 @@ def embed(source: Source, *, config: Settings = None) -> Floats:
 
 def analyze(
     source: Source,
-    atlas: Atlas | str | PathLike[str] | None = None,
+    atlas: AtlasSource = None,
     *,
     rate: int | None = None,
     config: Settings = None,
 ) -> list[Event]:
     """The daemon's events for files, for an array of audio at `rate`, or for one of embeddings."""
-    engine = Engine(
-        _config(config), Atlas.load(atlas) if isinstance(atlas, str | PathLike) else atlas
-    )
+    engine = _engine(config, atlas)
     if rate is not None:
         chunk = Chunk("audio", np.asarray(source), rate, end=True)
         events = Pipeline(engine).push([chunk])
@@ -81,6 +81,27 @@ def analyze(
         if event["type"] == "error":
             raise SopdError(event["message"])
     return stamped
+
+
+def evaluate(
+    source: Source,
+    atlas: AtlasSource = None,
+    labels: LabelSource | None = None,
+    *,
+    recognizers: Sequence[str] = (),
+    match_magnitude: bool = False,
+    config: Settings = None,
+) -> dict[str, dict[str, Any]]:
+    """The paper's metrics on unseen voices, by recognizer, as `sopd eval --json` prints them."""
+    corpus, engine = open_corpus(source, labels), _engine(config, atlas)
+    with on_cluster(engine.config.scheduler):
+        return experiment.evaluate(corpus, engine, recognizers, match_magnitude)
+
+
+def _engine(settings: Settings, atlas: AtlasSource) -> Engine:
+    return Engine(
+        _config(settings), Atlas.load(atlas) if isinstance(atlas, str | PathLike) else atlas
+    )
 
 
 def _config(settings: Settings) -> Config:

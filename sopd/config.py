@@ -5,7 +5,15 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from sopd.errors import SopdError, first_problem, suggest
 
@@ -19,6 +27,14 @@ class FileText(str):
 def anchored(text: object) -> Path:
     folder = text.folder if isinstance(text, FileText) else Path()
     return folder / Path(str(text)).expanduser()
+
+
+def _path_if_there(written: object) -> Path | str:
+    return path if (path := anchored(written)).exists() else str(written)
+
+
+PathOrName = Annotated[Path | str, PlainValidator(_path_if_there)]
+"""An option that is a `Path` if such a file or folder exists, and otherwise text."""
 
 
 class Section(BaseModel):
@@ -104,6 +120,7 @@ class Config(Section):
     speech: Speech = Speech()
     normalize: bool = True
     min_size: int | None = Field(default=None, ge=1)
+    crops: int | None = Field(default=None, ge=1, le=1000)
     cache: bool = True
     scheduler: str | None = None
     detector: PluginChoice | None = PluginChoice()
@@ -131,6 +148,8 @@ DEFAULT_PLUGINS = {
     "interpreter": "hccm",
     "recognizer": "hcna-gcr",
 }
+NAMING_RECOGNIZER = "calibrated"
+"""The default for an atlas whose labels include `speaker`."""
 
 
 def load_config(file: Path | None = None, overrides: Mapping[str, Any] = {}) -> Config:

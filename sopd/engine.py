@@ -10,11 +10,11 @@ import numpy as np
 from sopd.assets import STARTER_ATLAS
 from sopd.atlas.atlas import Atlas, Maker, unit_length
 from sopd.audio.windows import Detect, to_samples
-from sopd.config import Config, PluginChoice
+from sopd.config import NAMING_RECOGNIZER, Config, PluginChoice
 from sopd.errors import SopdError
 from sopd.host import loading, stages
-from sopd.host.host import Host
-from sopd.records import Floats, Recognition
+from sopd.host.host import Host, Plugin
+from sopd.records import Candidate, Floats, Recognition
 
 
 def open_atlas(host: Host, atlas: Atlas | None = None) -> Atlas:
@@ -47,7 +47,22 @@ class Engine:
         self.config = config
         self.host = Host(config)
         self.atlas = open_atlas(self.host, atlas)
-        self.recognizer = self.host.plugin("recognizer")
+        self._prepared: list[Plugin] = []
+
+    @cached_property
+    def recognizer(self) -> Plugin:
+        choice = self.config.recognizer
+        # The paper's radii reach as far as the next known person, so they would name strangers.
+        return self.recognizer_for(
+            choice.over(NAMING_RECOGNIZER) if "speaker" in self.atlas.labels else choice
+        )
+
+    def recognizer_for(self, choice: PluginChoice) -> Plugin:
+        plugin = self.host.plugin("recognizer", choice)
+        if plugin.implements("sopd_prepare") and plugin not in self._prepared:
+            plugin.call("sopd_prepare", lambda _: None, atlas=self.atlas)
+            self._prepared.append(plugin)
+        return plugin
 
     @cached_property
     def detect(self) -> Detect:
@@ -73,19 +88,19 @@ class Engine:
 
     def warm_up(self, thoroughly: bool = False) -> None:
         """Load everything that audio needs, so that a mistake shows now and no stream waits."""
-        _ = self.detect
+        _ = self.detect, self.recognizer
         # Runtimes prepare each path on first use, and silence may take another one than sound.
         levels = np.array([0.001, 0.001, 0, 0] if thoroughly else [0.001])[:, None]
         shape = len(levels), to_samples(self.config.window.seconds)
         windows = np.random.default_rng(0).normal(0, levels, shape)
-        self.atlas.nearest(self._scaled(self.embedder(windows.astype(np.float32))))
+        self.atlas.nearest(self.scaled(self.embedder(windows.astype(np.float32))))
 
     def recognize(self, embeddings: Floats) -> list[dict[str, Any]]:
         """For each embedding, a recognition event's `distance`, `labels` and `patterns`."""
-        scaled = self._scaled(embeddings)
+        scaled = self.scaled(embeddings)
         return [self._fields(r) for r in stages.recognize(self.recognizer, scaled, self.atlas)]
 
-    def _scaled(self, embeddings: Floats) -> Floats:
+    def scaled(self, embeddings: Floats) -> Floats:
         given, known = embeddings.shape[1], self.atlas.embeddings.shape[1]
         if given != known:
             raise SopdError(f"the embeddings have {given} dimensions, and the atlas has {known}")
@@ -93,14 +108,21 @@ class Engine:
 
     def _fields(self, recognition: Recognition) -> dict[str, Any]:
         patterns: list[dict[str, Any]] = [
-            self.atlas.describe(c.pattern) | {"radius": c.radius, "applies": c.applies}
+            self.atlas.describe(c.pattern)
+            | {"radius": c.radius, "applies": c.applies}
+            | _confidence(c)
             for c in recognition.path
         ]
         labels: dict[str, str] = {}
         applying = [pattern for pattern in patterns if pattern["applies"] and pattern["labels"]]
         for pattern in sorted(applying, key=lambda pattern: pattern["score"]):
             labels.update(pattern["labels"])  # The best-scoring pattern has the last word.
-        return {"distance": recognition.distance, "labels": labels, "patterns": patterns}
+        fields = {"distance": recognition.distance, "labels": labels, "patterns": patterns}
+        return fields | _confidence(recognition)
+
+
+def _confidence(verdict: Candidate | Recognition) -> dict[str, float]:
+    return {} if verdict.confidence is None else {"confidence": verdict.confidence}
 
 
 def _weights(maker: Maker) -> str:

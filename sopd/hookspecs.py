@@ -44,6 +44,10 @@ class Hooks(Protocol):
         """Embedder: say which weights these are, so that an atlas can refuse any others."""
 
     @hookspec(firstresult=True)
+    def sopd_models(self) -> Sequence[sopd.Weights]:
+        """Embedder, optional: the weights that `sopd models` lists and fetches."""
+
+    @hookspec(firstresult=True)
     def sopd_train(self, job: sopd.TrainingJob) -> Mapping[str, Any]:
         """Embedder, optional: write new weights to `job.output` and return a JSON summary."""
 
@@ -56,6 +60,10 @@ class Hooks(Protocol):
         self, hierarchy: sopd.Hierarchy, labels: sopd.Labels
     ) -> Mapping[int, sopd.Interpretation]:
         """Interpreter: what the patterns mean, by id. Leave out those that mean nothing."""
+
+    @hookspec(firstresult=True)
+    def sopd_prepare(self, atlas: sopd.Atlas) -> None:
+        """Recognizer, optional: learn from an atlas, or refuse it, before any voice comes."""
 
     @hookspec(firstresult=True)
     def sopd_recognize(

@@ -1,7 +1,8 @@
 """The plain values that pass through the hooks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -91,6 +92,8 @@ class Candidate:
     pattern: int
     radius: float
     applies: bool
+    confidence: float | None = None
+    """The chance that the pattern is right about this voice, if the recognizer can tell."""
 
 
 @dataclass(frozen=True)
@@ -101,3 +104,18 @@ class Recognition:
     """To the nearest known embedding."""
     path: Sequence[Candidate]
     """Widest pattern first."""
+    confidence: float | None = None
+    """The chance that its least sure label is right, if the recognizer can tell."""
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Weights that an embedder knows by name."""
+
+    name: str
+    description: str
+    path: Path
+    """Where they are, or will be once they are fetched."""
+    url: str | None = None
+    check: Callable[[Path], object] | None = None
+    """Raises `SopdError` if a download is not such weights."""

@@ -1,3 +1,7 @@
+import os
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 import soundfile
@@ -16,6 +20,9 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(
+            "HF_HOME", os.environ.get("HF_HOME", str(Path("~/.cache/huggingface").expanduser()))
+        )
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
 
@@ -30,6 +37,21 @@ def data():
 @pytest.fixture(scope="session")
 def speech():
     return sopd.read_audio(sopd.DEMO_AUDIO)
+
+
+@pytest.fixture
+def page():
+    """A page in real Chromium. A script's error fails the test."""
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    require(chromium, "needs Chromium on the PATH (apt install chromium)")
+    errors = []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        page.on("pageerror", lambda error: errors.append(error))
+        yield page
+    assert errors == []
 
 
 @pytest.fixture(scope="session")

@@ -8,8 +8,10 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from http.server import ThreadingHTTPServer
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Thread
 
 import numpy as np
 import pytest
@@ -133,6 +135,20 @@ def background(*command, **options):
             yield process
         finally:
             process.kill()
+
+
+@contextmanager
+def serving(handler, tls=None, port=0):
+    """A real HTTP server on loopback. It gives its port."""
+    handler.log_message = lambda *_: None
+    with ThreadingHTTPServer(("127.0.0.1", port), handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        try:
+            yield server.server_port
+        finally:
+            server.shutdown()
 
 
 class Daemon:

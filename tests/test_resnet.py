@@ -1,7 +1,6 @@
 import os
 import pickle
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,10 +10,11 @@ import torchaudio
 import sopd
 from helpers import refusal, run, run_json
 from sopd_plugins.resnetse34l import checkpoints
+from sopd_plugins.resnetse34l.catalogue import STARTER, catalogue
 from sopd_plugins.resnetse34l.converted import load_converted
 from sopd_plugins.resnetse34l.eager import EagerNetwork
 from sopd_plugins.resnetse34l.network import ResNetSE34L
-from sopd_plugins.resnetse34l.plugin import STARTER, ResNet
+from sopd_plugins.resnetse34l.plugin import ResNet
 from sopd_plugins.runtime import cpu_can
 
 
@@ -153,7 +153,7 @@ def test_reduced_precision_keeps_every_embedding_and_depends_on_no_other_window(
 def test_the_starter_passes_the_check_for_int8():
     if not cpu_can("BF16"):
         pytest.skip("needs a CPU with bfloat16, which implies VNNI; without, int8 may be refused")
-    weights = Path(checkpoints.__file__).with_name(f"{STARTER}.safetensors")
+    weights = catalogue()[STARTER].path
     fingerprint = ResNet().sopd_identify().fingerprint
     assert "int8" in load_converted(weights, fingerprint, 64_000, True).models
 

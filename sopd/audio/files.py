@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -54,6 +55,11 @@ def _opened(path: Path) -> Iterator[_Sequential]:
 
 def read_audio(path: str | Path) -> Floats:
     """A whole file as mono samples at 16 kHz."""
-    chunks = list(read_chunks(Path(path), str(path), seconds=60))
-    resampler = Resampler(chunks[0].rate)
-    return np.concatenate([*(resampler.feed(chunk.samples) for chunk in chunks), resampler.flush()])
+    return joined(read_chunks(Path(path), str(path), seconds=60))
+
+
+def joined(chunks: Iterator[Chunk]) -> Floats:
+    first = next(chunks)
+    resampler = Resampler(first.rate)
+    pieces = [resampler.feed(chunk.samples) for chunk in chain([first], chunks)]
+    return np.concatenate([*pieces, resampler.flush()])

@@ -36,12 +36,6 @@ class TcpBus:
     host: str
     port: int
 
-    @property
-    def is_loopback(self) -> bool:
-        with suppress(ValueError):
-            return ipaddress.ip_address(self.host.strip("[]")).is_loopback
-        return False
-
     def endpoint(self, channel: Channel) -> str:
         return f"tcp://{self.host}:{self.port + CHANNELS.index(channel)}"
 
@@ -50,6 +44,12 @@ class TcpBus:
 
 
 Bus = IpcBus | TcpBus
+
+
+def is_loopback(host: str | None) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(str(host).strip("[]")).is_loopback
+    return host == "localhost"
 
 
 def parse_bus(address: str | None) -> Bus:

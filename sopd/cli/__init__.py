@@ -11,17 +11,21 @@ from sopd.cli import (
     demo,
     devices,
     embed,
+    eval,
     fit,
     inspect,
+    models,
     plugins,
+    report,
     run,
     send,
     status,
     train,
     watch,
 )
-from sopd.cli.output import log_to_stderr, printable
+from sopd.cli.output import log_to_stderr
 from sopd.errors import SopdError
+from sopd.text import printable
 
 app = typer.Typer(
     help="Says how a speaker network organises each voice that it hears. Try `sopd demo`.",
@@ -38,12 +42,15 @@ for command in (
     analyze.analyze,
     fit.fit,
     inspect.inspect,
+    eval.eval,
+    report.report,
     embed.embed,
     train.train,
     plugins.plugins,
     devices.devices,
 ):
     app.command()(command)
+app.add_typer(models.models)
 
 
 def main() -> None:

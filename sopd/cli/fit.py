@@ -5,13 +5,21 @@ from typer import Argument, Option
 
 import sopd
 from sopd.cli.inspect import show_atlas
-from sopd.cli.options import ConfigFile, Json, Overrides, Scheduler, check_output, configure
+from sopd.cli.options import (
+    ConfigFile,
+    Json,
+    LabelFile,
+    Overrides,
+    Scheduler,
+    check_output,
+    configure,
+)
 
 
 def fit(
     source: Annotated[Path, Argument(help="A manifest, a folder, or a .npy of embeddings.")],
     output: Annotated[Path, Option("--output", "-o", metavar="A.sopd", help="The file to write.")],
-    labels: Annotated[Path | None, Option(metavar="CSV", help="A table of labels.")] = None,
+    labels: LabelFile = None,
     label: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Default: every column but speaker.")
     ] = None,

@@ -6,7 +6,8 @@ from typer import Argument
 
 import sopd
 from sopd.cli.options import ConfigFile, Json, Overrides, configure
-from sopd.cli.output import labels_text, say, say_json, say_table
+from sopd.cli.output import say, say_json, say_table
+from sopd.text import labels_text
 
 _DEEPEST_INDENT = 24
 

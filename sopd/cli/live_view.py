@@ -11,9 +11,10 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from sopd.cli.output import event_text, labels_text, path_text, printable, span_text
+from sopd.cli.output import event_text, path_text, span_text
 from sopd.client import Subscription
 from sopd.events import Event
+from sopd.text import labels_text, printable
 
 _REFRESH_SECONDS = 0.2
 _SILENT_SECONDS = 3

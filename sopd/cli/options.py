@@ -25,6 +25,7 @@ Bus = Annotated[
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="A Dask scheduler, to spread the work over.")
 ]
+LabelFile = Annotated[Path | None, Option(metavar="CSV", help="A table of labels.")]
 AtlasFile = Annotated[
     Path | None, Option("--atlas", metavar="FILE", help="Default: the starter atlas.")
 ]

@@ -1,16 +1,12 @@
-"""Text for the terminal. Stream ids and labels come from outside, and are shown as plain text."""
+"""Text for the terminal."""
 
 import logging
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from sopd.errors import SopdError
 from sopd.events import Event, to_json
-
-
-def printable(text: str) -> str:
-    """Spell out control characters, which a terminal would obey."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+from sopd.text import labels_text, printable
 
 
 def say(text: str) -> None:
@@ -65,10 +61,6 @@ def event_text(event: Event) -> str:
 
 def span_text(event: Event) -> str:
     return f"{event['start']:5.1f} to {event['end']:5.1f} s"
-
-
-def labels_text(labels: Mapping[str, str]) -> str:
-    return " & ".join(f"{column}={value}" for column, value in labels.items()) or "no label"
 
 
 def path_text(recognition: Event) -> str:

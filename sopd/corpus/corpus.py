@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,9 +29,15 @@ class Corpus:
         wanted = wanted or [name for name in self.columns if name != "speaker"]
         return {name: _one_spelling(self.columns[name]) for name in wanted}
 
+    def speakers(self) -> list[str]:
+        """Each row's speaker, or an empty string."""
+        return _one_spelling(self.columns.get("speaker", [""] * len(self)))
 
-def _one_spelling(values: Iterable[str]) -> list[str]:
+
+def _one_spelling(values: Sequence[str]) -> list[str]:
     """Values that differ only in case or spacing are one class, spelt as most rows spell it."""
-    tidy = [" ".join(unicodedata.normalize("NFC", value).split()) for value in values]
-    spelling = {value.casefold(): value for value, _ in reversed(Counter(tidy).most_common())}
-    return [spelling[value.casefold()] for value in tidy]
+    tidy = {value: " ".join(unicodedata.normalize("NFC", value).split()) for value in set(values)}
+    commonest_last = reversed(Counter(map(tidy.__getitem__, values)).most_common())
+    spelling = {value.casefold(): value for value, _ in commonest_last}
+    chosen = {value: spelling[clean.casefold()] for value, clean in tidy.items()}
+    return [chosen[value] for value in values]

@@ -1,6 +1,6 @@
 """Turns recordings into embeddings, here or on a cluster's worker."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -11,14 +11,16 @@ from typing import Any
 import numpy as np
 
 from sopd.atlas.atlas import Maker
-from sopd.audio.files import read_chunks
+from sopd.audio.files import joined, read_chunks
 from sopd.audio.stream import windows_of
+from sopd.audio.windows import crops_of
 from sopd.config import Config, PluginChoice
 from sopd.errors import SopdError
 from sopd.host import loading, stages
 from sopd.host.host import Host
 from sopd.records import Floats
 
+_HOOKS = {"sopd_detect_speech", "sopd_embed"}
 _NO_WINDOWS = np.empty((0, 1), np.float32)
 
 
@@ -33,13 +35,16 @@ class Heard:
 class Listener:
     """Cuts files into windows exactly as a live stream is cut, and embeds them."""
 
-    def __init__(self, host: Host, speed: float = 1) -> None:
+    def __init__(
+        self, host: Host, embedder: stages.Embedder | None = None, speed: float = 1
+    ) -> None:
         self.stopped = False
-        self._host, self._config, self._speed = host, host.config, speed
-        self._detect = stages.detector(self._host)
-        self._embedder = stages.Embedder(self._host.plugin("embedder"))
+        self.config, self._speed = host.config, speed
+        self._detect = stages.everything_is_speech if self.config.crops else stages.detector(host)
+        self._embedder = embedder or stages.Embedder(host.plugin("embedder"))
         self.maker = self._embedder.maker()
-        self.is_concurrent = all(plugin.is_concurrent for plugin in self._host.loaded)
+        self._plugins = [plugin for plugin in host.loaded if _HOOKS & plugin.hooks.keys()]
+        self.is_concurrent = all(plugin.is_concurrent for plugin in self._plugins)
         self._turn = nullcontext() if self.is_concurrent else Lock()
 
     @property
@@ -47,9 +52,10 @@ class Listener:
         """Everything but the audio that the embeddings depend on."""
         plugins = [
             (plugin.name, plugin.options, loading.revision(plugin.name, plugin.instance))
-            for plugin in self._host.loaded
+            for plugin in self._plugins
         ]
-        return repr([self.maker, plugins, self._config.window, self._config.speech, self._speed])
+        cutting = self.config.window, self.config.speech, self.config.crops
+        return repr([self.maker, plugins, cutting, self._speed])
 
     def __call__(self, paths: Sequence[Path]) -> Heard:
         heard = Heard()
@@ -69,20 +75,25 @@ class Listener:
         self, found: dict[Path, list[Floats]], problems: list[str]
     ) -> Iterator[tuple[list[Floats], Floats]]:
         for path, embeddings in list(found.items()):
-            chunks = read_chunks(path, str(path), seconds=10)
-            played = (replace(chunk, rate=round(chunk.rate * self._speed)) for chunk in chunks)
             try:
-                for window in windows_of(played, self._config, self._detect):
-                    yield embeddings, window.samples
+                for samples in self._cut(path):
+                    yield embeddings, samples
             except (SopdError, OSError) as error:
                 problems.append(str(error))
                 del found[path]
+
+    def _cut(self, path: Path) -> Iterable[Floats]:
+        chunks = read_chunks(path, str(path), seconds=10)
+        played = (replace(chunk, rate=round(chunk.rate * self._speed)) for chunk in chunks)
+        if self.config.crops:
+            return crops_of(joined(played), self.config.crops, self.config.window.seconds)
+        return (window.samples for window in windows_of(played, self.config, self._detect))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker loads the plugins for itself, wherever its working folder is."""
         plugin = self._embedder.plugin
         choice = PluginChoice().over(plugin.name, {**plugin.options, **self.maker.options})
-        config = self._config.model_copy(update={"embedder": choice})
+        config = self.config.model_copy(update={"embedder": choice})
         return _Remote, (config, self._speed, self.maker)
 
 
@@ -98,7 +109,7 @@ class _Remote:
     def __call__(self, paths: Sequence[Path]) -> Heard:
         config, speed, maker = self._recipe
         with self._loading:
-            self._listener = self._listener or Listener(Host(config), speed)
+            self._listener = self._listener or Listener(Host(config), speed=speed)
         if self._listener.maker.fingerprint != maker.fingerprint:
             raise SopdError(f"a worker has other weights for {maker.name} than this machine")
         return self._listener(paths)

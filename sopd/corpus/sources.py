@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from sopd.audio.files import SUFFIXES
+from sopd.corpus import voxceleb
 from sopd.corpus.corpus import Corpus
 from sopd.corpus.tables import Table, read_table
 from sopd.errors import SopdError
@@ -99,7 +100,7 @@ def _open_folder(folder: Path) -> Corpus:
     )
     if not found:
         raise SopdError(f"{folder} holds no audio files ({' '.join(sorted(SUFFIXES))})")
-    speakers = [path.parts[0] if path.parent.name else "" for path in found]
+    speakers = [voxceleb.speaker_in(path) or next(iter(path.parent.parts), "") for path in found]
     return Corpus([folder / path for path in found], {"speaker": speakers} if any(speakers) else {})
 
 
@@ -120,7 +121,7 @@ def _joined(corpora: list[Corpus]) -> Corpus:
 
 def _label_table(labels: LabelSource) -> Table:
     if isinstance(labels, str | os.PathLike):
-        return read_table(Path(labels))
+        return voxceleb.as_label_table(read_table(Path(labels)))
     return {
         name.lower(): ["" if value is None or value != value else str(value) for value in values]
         for name, values in labels.items()

@@ -11,7 +11,7 @@ from pathlib import Path
 import zmq
 import zmq.asyncio
 
-from sopd.bus.address import CHANNELS, Bus, IpcBus, new_socket
+from sopd.bus.address import CHANNELS, Bus, IpcBus, is_loopback, new_socket
 from sopd.bus.audio import MAX_FRAME_BYTES, MAX_HEADER_BYTES
 from sopd.errors import SopdError
 
@@ -29,7 +29,7 @@ class Sockets:
 
 @asynccontextmanager
 async def bound(bus: Bus) -> AsyncIterator[Sockets]:
-    if not isinstance(bus, IpcBus) and not bus.is_loopback:
+    if not isinstance(bus, IpcBus) and not is_loopback(bus.host):
         raise SopdError(
             f"anyone who can reach {bus} could listen and send; "
             "bind tcp://127.0.0.1:PORT, and tunnel to it from other machines"

@@ -13,8 +13,10 @@ from sopd.host import loading
 
 T = TypeVar("T")
 
+_SAY_NOTHING = {"sopd_prepare", "sopd_publish"}
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Plugin:
     """A loaded plugin, as the rest of sopd sees it."""
 
@@ -29,9 +31,12 @@ class Plugin:
         """Whether it says that several threads may be in its hooks at once."""
         return getattr(self.instance, "concurrent", False) is True
 
+    def implements(self, hook: str) -> bool:
+        return self.hooks.get(hook) is False
+
     def call(self, hook: str, check: Callable[[Any], T], **arguments: Any) -> T:
         """Run this plugin's hook inside every wrapper, then pass the result through `check`."""
-        if self.hooks.get(hook) is not False:
+        if not self.implements(hook):
             raise PluginError(f"plugin {self.name} does not implement {hook}")
         caller = getattr(self.manager.hook, hook)
         rivals = [
@@ -44,7 +49,7 @@ class Plugin:
             result = (self.manager.subset_hook_caller(hook, rivals) if rivals else caller)(
                 **arguments
             )
-            if result is None and hook != "sopd_publish":
+            if result is None and hook not in _SAY_NOTHING:
                 raise ValueError("it returned None")
             return check(result)
         except Exception as error:
@@ -74,7 +79,7 @@ class Host:
             choice.over(DEFAULT_PLUGINS[role]) if role in DEFAULT_PLUGINS else choice
         )
         for hook in ROLES[role]:
-            if plugin.hooks.get(hook) is not False:
+            if not plugin.implements(hook):
                 raise PluginError(f"plugin {plugin.name} cannot be the {role}: it has no {hook}")
         return plugin
 

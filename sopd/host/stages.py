@@ -86,12 +86,16 @@ def interpret(plugin: Plugin, hierarchy: Hierarchy, labels: Labels) -> dict[int,
 
 def recognize(plugin: Plugin, embeddings: Floats, atlas: Atlas) -> list[Recognition]:
     def plain(c: Candidate) -> Candidate:
-        return Candidate(atlas.hierarchy[c.pattern].id, _number(c.radius), bool(c.applies))
+        id_ = atlas.hierarchy[c.pattern].id
+        return Candidate(id_, _number(c.radius), bool(c.applies), _chance(c.confidence))
 
     def check(result: list[Recognition]) -> list[Recognition]:
         if len(result) != len(embeddings):
             raise ValueError(f"it returned {len(result)} results for {len(embeddings)} embeddings")
-        return [Recognition(_number(r.distance), list(map(plain, r.path))) for r in result]
+        return [
+            Recognition(_number(r.distance), list(map(plain, r.path)), _chance(r.confidence))
+            for r in result
+        ]
 
     return plugin.call("sopd_recognize", check, embeddings=embeddings, atlas=atlas)
 
@@ -104,6 +108,12 @@ def _number(value: float) -> float:
     if not math.isfinite(value):
         raise ValueError(f"it returned {value}, which JSON cannot hold")
     return float(value)
+
+
+def _chance(value: float | None) -> float | None:
+    if value is not None and not 0 <= value <= 1:
+        raise ValueError(f"it returned a confidence of {value}, which is not from 0 to 1")
+    return None if value is None else float(value)
 
 
 def _finite(result: Any, rows: int, dimensions: int) -> Floats:

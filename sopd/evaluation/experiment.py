@@ -1,0 +1,112 @@
+"""Runs recognizers on a corpus of unseen voices."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sopd.atlas.atlas import Atlas
+from sopd.config import PluginChoice
+from sopd.corpus.corpus import Corpus
+from sopd.corpus.embedding import embed_corpus
+from sopd.corpus.listener import Listener
+from sopd.engine import Engine
+from sopd.errors import SopdError
+from sopd.evaluation.metrics import summarise, tally
+from sopd.geometry.sketch import slices
+from sopd.host import loading, stages
+from sopd.progress import track
+from sopd.records import Ints, Labels
+
+log = logging.getLogger(__name__)
+
+THE_PAPERS = ["hcna-empirical", "hcna-fixed", "hcna-gcr"]
+
+
+def evaluate(
+    corpus: Corpus, engine: Engine, names: Sequence[str], match_magnitude: bool
+) -> dict[str, dict[str, Any]]:
+    """The metrics by recognizer, as `sopd eval --json` prints them."""
+    atlas = engine.atlas
+    choices = _choices(names, engine.config.recognizer, atlas)
+    for choice in choices.values():  # A mistake shows before the long part.
+        engine.recognizer_for(choice)
+    columns = _columns(corpus, atlas)
+    overlap = atlas.speakers.among(corpus.speakers()) if atlas.speakers else []
+    if overlap:
+        log.warning(
+            "known and unseen speakers overlap (%d, such as %s), so the figures are too high",
+            *(len(overlap), overlap[0]),
+        )
+    embeddings = corpus.embeddings
+    if embeddings is None:
+        corpus, embeddings = embed_corpus(corpus, Listener(engine.host, engine.embedder))
+    if not len(embeddings):
+        raise SopdError("there are no embeddings to evaluate")
+    truth = corpus.labels(columns) if columns else {}
+    groups, unit = _groups(corpus)
+    facts = {"count": len(embeddings), "resampled": unit, "overlapping_speakers": len(overlap)}
+
+    def measure(choice: PluginChoice) -> dict[str, Any]:
+        plugin, tallies = engine.recognizer_for(choice), []
+        for rows in track(slices(len(embeddings), 4096), plugin.name):
+            recognitions = stages.recognize(plugin, engine.scaled(embeddings[rows]), atlas)
+            tallies.append(tally(recognitions, _part(truth, rows), atlas))
+        return summarise(np.concatenate(tallies), columns, groups) | facts
+
+    results = {}
+    if match_magnitude:
+        results["hcna-gcr"] = measure(PluginChoice().over("hcna-gcr"))
+        matched = {"magnitude": results["hcna-gcr"]["extrapolation_magnitude"]}
+        choices["hcna-fixed"] = PluginChoice().over("hcna-fixed", matched)
+    return {name: results.get(name) or measure(choice) for name, choice in choices.items()}
+
+
+def _choices(
+    names: Sequence[str], configured: PluginChoice, atlas: Atlas
+) -> dict[str, PluginChoice]:
+    """The config's options go to the recognizer that it names, or else to those that take them."""
+    if not names:
+        can_calibrate = atlas.speakers is not None and len(atlas.speakers.hashes) > 1
+        names = [*THE_PAPERS, *["calibrated"] * can_calibrate, *filter(None, [configured.name])]
+    choices = {name: PluginChoice.model_validate(name) for name in names}
+    takers = [
+        name
+        for name, choice in choices.items()
+        if configured.name in (None, choice.name)
+        and set(configured.options)
+        <= set(loading.options_of(loading.find(str(choice.name))).model_fields)
+    ]
+    if configured.options and not takers:
+        raise SopdError(f"none of {', '.join(names)} takes the options {configured.options}")
+    return choices | {name: configured.over(str(choices[name].name)) for name in takers}
+
+
+def _columns(corpus: Corpus, atlas: Atlas) -> list[str]:
+    """Those of the atlas's label columns that the unseen rows have values for."""
+    columns = []
+    for column, known in atlas.labels.items():
+        values = {value.casefold() for value in corpus.columns.get(column, ())} - {""}
+        if not values:
+            log.warning("%s is not scored: the source has no such column; see --labels", column)
+            continue
+        columns.append(column)
+        if values.isdisjoint(value.casefold() for value in set(known)):
+            log.warning("no %s of the source, such as %r, is one in the atlas", column, min(values))
+    return columns
+
+
+def _groups(corpus: Corpus) -> tuple[Ints, str]:
+    """Rows of one speaker are far from independent, so they are resampled together."""
+    alone = map(str, corpus.paths or range(len(corpus)))
+    speakers = corpus.speakers()
+    keys = [f"speaker {name}" if name else own for name, own in zip(speakers, alone, strict=True)]
+    unit = "speakers" if any(speakers) else "files" if corpus.paths else "rows"
+    if unit != "speakers":
+        log.warning("with no `speaker` column the intervals resample %s, and are too narrow", unit)
+    return np.unique(keys, return_inverse=True)[1], unit
+
+
+def _part(labels: Labels, rows: slice) -> Labels:
+    return {column: values[rows] for column, values in labels.items()}
