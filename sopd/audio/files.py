@@ -1,19 +1,26 @@
 """Reads audio files a block at a time, so that their length does not matter."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import soundfile
 
 from sopd.audio.resampling import Resampler
 from sopd.errors import SopdError
-from sopd.records import Chunk, Floats
+from sopd.records import SAMPLE_RATE, Chunk, Floats
 
-SUFFIXES = {".aif", ".aiff", ".au", ".caf", ".flac", ".mp3", ".oga", ".ogg", ".opus", ".wav"}
+SUFFIXES = {
+    *(".3gp", ".aac", ".aif", ".aifc", ".aiff", ".amr", ".au", ".caf", ".flac", ".m4a", ".mka"),
+    *(".mp3", ".mp4", ".oga", ".ogg", ".opus", ".w64", ".wav", ".weba", ".webm", ".wma"),
+}
 """What counts as audio when a folder is searched. A file given by name may have any suffix."""
+
+_Blocks = Iterator[tuple[Floats, int]]
 
 
 class _Sequential(soundfile.SoundFile):  # type: ignore[misc]
@@ -24,33 +31,19 @@ class _Sequential(soundfile.SoundFile):  # type: ignore[misc]
 
 def read_chunks(path: Path, stream: str, seconds: float = 4.0) -> Iterator[Chunk]:
     """A file as one whole stream."""
-    with _opened(path) as file:
-        frames, offset, end = max(1, round(seconds * file.samplerate)), 0, False
-        # NumPy scales 16-bit samples five times as fast as libsndfile.
-        kind, scale = ("int16", 2**-15) if file.subtype == "PCM_16" else ("float32", 1)
-        while not end:
-            samples = file.read(frames, dtype=kind, always_2d=True) * np.float32(scale)
-            end = len(samples) < frames
-            yield Chunk(stream, samples, file.samplerate, offset, end)
-            offset += len(samples)
+    with _opened(path, seconds) as blocks:
+        offset, (samples, rate) = 0, next(blocks, (np.empty((0, 1), np.float32), SAMPLE_RATE))
+        for following, next_rate in blocks:
+            if next_rate != rate:
+                raise SopdError(f"its rate changes from {rate} to {next_rate} Hz")
+            yield Chunk(stream, samples, rate, offset)
+            offset, samples = offset + len(samples), following
+        yield Chunk(stream, samples, rate, offset, end=True)
 
 
 def check_readable(path: Path) -> None:
-    with _opened(path):
+    with _opened(path, seconds=0):
         pass
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[_Sequential]:
-    try:
-        # By descriptor, so that the format is told from the content and never from the name.
-        with path.open("rb", buffering=0) as raw, _Sequential(raw.fileno(), closefd=False) as file:
-            yield file
-    except soundfile.LibsndfileError as error:
-        raise SopdError(
-            f"cannot read {path} as audio: {error.error_string} "
-            "sopd reads WAV, FLAC, MP3, Ogg, Opus and AIFF"
-        ) from None
 
 
 def read_audio(path: str | Path) -> Floats:
@@ -63,3 +56,41 @@ def joined(chunks: Iterator[Chunk]) -> Floats:
     resampler = Resampler(first.rate)
     pieces = [resampler.feed(chunk.samples) for chunk in chain([first], chunks)]
     return np.concatenate([*pieces, resampler.flush()])
+
+
+@contextmanager
+def _opened(path: Path, seconds: float) -> Iterator[_Blocks]:
+    # By descriptor, so that the format is told from the content and never from the name.
+    with path.open("rb", buffering=0) as raw:
+        try:
+            with ExitStack() as stack:
+                yield _decoder(raw, seconds, stack)
+        except (soundfile.LibsndfileError, SopdError) as error:
+            cause = str(getattr(error, "error_string", error)).rstrip(".")
+            raise SopdError(
+                f"cannot read {path} as audio: {cause}. "
+                "sopd reads WAV, FLAC, MP3, Ogg, Opus, AIFF, M4A and WebM"
+            ) from None
+
+
+def _decoder(raw: BinaryIO, seconds: float, stack: ExitStack) -> _Blocks:
+    try:
+        # A descriptor of its own, as libsndfile closes one that it cannot read.
+        file = stack.enter_context(_Sequential(os.dup(raw.fileno())))
+    except soundfile.LibsndfileError:
+        from sopd.audio.containers import decoding
+
+        raw.seek(0)
+        return stack.enter_context(decoding(raw)).blocks
+    return _read(file, max(1, round(seconds * file.samplerate)))
+
+
+def _read(file: _Sequential, frames: int) -> _Blocks:
+    frames = min(frames, 2**22 // file.channels)
+    # NumPy scales 16-bit samples five times as fast as libsndfile.
+    kind, scale = ("int16", 2**-15) if file.subtype == "PCM_16" else ("float32", 1)
+    while True:
+        samples = file.read(frames, dtype=kind, always_2d=True)
+        yield samples * np.float32(scale), file.samplerate
+        if len(samples) < frames:
+            return

@@ -73,6 +73,10 @@ class Segmenter:
         """Where the audio begins that may still become part of a window."""
         return min(self._judged, self._utterance.start) if self._utterance else self._judged
 
+    @property
+    def is_speech(self) -> bool:
+        return self._utterance is not None
+
     def feed(self, samples: Floats) -> Iterator[Window]:
         self._audio = np.concatenate([self._audio, samples])
         self._received += len(samples)
