@@ -4,6 +4,7 @@ import ipaddress
 import os
 import re
 import warnings
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,11 +65,13 @@ def parse_bus(address: str | None) -> Bus:
     raise SopdError(f"{address!r} is not a bus address; write ipc://DIR or tcp://HOST:PORT")
 
 
-def new_socket(context: zmq.Context[S], kind: int, bus: Bus) -> S:
+def new_socket(context: zmq.Context[S], kind: int, bus: Bus, keys: Mapping[int, Any]) -> S:
     socket = context.socket(kind)
     socket.linger = 0
     socket.ipv6 = isinstance(bus, TcpBus) and bus.host.startswith("[")
     socket.tcp_keepalive = 1  # ZMTP's own heartbeats can abort the process when a queue is full.
+    for option, value in keys.items():
+        socket.set(option, value)
     return socket
 
 

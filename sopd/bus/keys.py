@@ -1,0 +1,73 @@
+"""CURVE keys, in ZeroMQ's own certificate files."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import zmq
+import zmq.auth
+
+from sopd.config import Curve
+from sopd.errors import SopdError
+from sopd.system import write_atomically
+
+
+def generate(stem: Path) -> tuple[Path, Path]:
+    """Write `STEM.key` to hand out, and `STEM.key_secret` for its owner alone."""
+    files = stem.with_name(f"{stem.name}.key"), stem.with_name(f"{stem.name}.key_secret")
+    for file in files:
+        if file.exists():
+            raise SopdError(f"{file} exists already; delete it, or choose another name")
+    public, secret = zmq.curve_keypair()
+    # pyzmq's own writer would leave the secret readable by everyone.
+    shared = b'curve\n    public-key = "%s"\n' % public
+    write_atomically(files[1], shared + b'    secret-key = "%s"\n' % secret, mode=0o600)
+    write_atomically(files[0], shared)
+    return files
+
+
+def allowed(places: Iterable[Path]) -> set[bytes]:
+    """The public keys in some files and folders."""
+    files = (file for p in places for file in (sorted(p.glob("*.key")) if p.is_dir() else [p]))
+    return {_read(file)[0] for file in files}
+
+
+def as_server(curve: Curve) -> dict[int, Any]:
+    """Socket options."""
+    if curve.secret is None:
+        return {}
+    return {
+        zmq.CURVE_SERVER: 1,
+        zmq.CURVE_SECRETKEY: _pair(curve.secret)[1],
+        zmq.ZAP_DOMAIN: b"sopd",
+    }
+
+
+def as_client(secret: Path | None, server: Path | None) -> dict[int, Any]:
+    if secret is None and server is None:
+        return {}
+    if secret is None or server is None:
+        raise SopdError(
+            "a client needs both its own `curve.secret` and the daemon's `curve.server`"
+        )
+    keys = (*_pair(secret), _read(server)[0])
+    return dict(
+        zip((zmq.CURVE_PUBLICKEY, zmq.CURVE_SECRETKEY, zmq.CURVE_SERVERKEY), keys, strict=True)
+    )
+
+
+def _pair(file: Path) -> tuple[bytes, bytes]:
+    public, secret = _read(file)
+    if secret is None:
+        raise SopdError(f"{file} holds no secret key; give the .key_secret file")
+    return public, secret
+
+
+def _read(file: Path) -> tuple[bytes, bytes | None]:
+    try:
+        keys = zmq.auth.load_certificate(file)
+        if any(len(key) != 40 for key in keys if key is not None):
+            raise ValueError
+    except (OSError, ValueError, IndexError):
+        raise SopdError(f"cannot read {file} as a key from `sopd keygen`") from None
+    return keys
