@@ -2,46 +2,79 @@
 
 import atexit
 import json
+import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import replace
 from functools import cached_property
+from itertools import count
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import zmq
 
-from sopd.bus.address import new_socket, parse_bus
+from sopd.bus.address import TcpBus, is_loopback, new_socket, parse_bus
+from sopd.bus.keys import as_client
 from sopd.errors import SopdError, suggest
-from sopd.events import TYPES, Event, topic
+from sopd.events import STREAM_TYPES, TYPES, Event, topic
 
 if TYPE_CHECKING:
-    from sopd.records import Chunk, Floats
+    from sopd.records import Chunk, Fault, Floats
+
+log = logging.getLogger(__name__)
 
 _PATIENCE = 120
 """Seconds allowed for a reload, and for queued audio to leave when a client closes."""
+
+
+class _AbsentError(SopdError):
+    pass
 
 
 class Client(AbstractContextManager["Client"]):
     """Sends audio to a daemon, hears its events, and controls it. Use it from one thread.
 
     `timeout` is how many seconds the daemon may take to answer before it counts as absent.
+    `secret` is this client's key file and `server` the daemon's public one, for a CURVE bus.
     """
 
-    def __init__(self, bus: str | None = None, timeout: float = 5.0) -> None:
+    def __init__(
+        self,
+        bus: str | None = None,
+        timeout: float = 5.0,
+        *,
+        secret: str | PathLike[str] | None = None,
+        server: str | PathLike[str] | None = None,
+    ) -> None:
         self._bus = parse_bus(bus)
+        self._keys = as_client(Path(secret) if secret else None, Path(server) if server else None)
+        if isinstance(self._bus, TcpBus) and not is_loopback(self._bus.host) and not self._keys:
+            raise SopdError(f"{self._bus} is beyond loopback; set curve.secret and curve.server")
         self._timeout = timeout
         self._context = zmq.Context()
 
     def status(self) -> dict[str, Any]:
-        return self._ask("status", self._timeout)
+        return self.ask({"command": "status"})
 
     def reload(self) -> dict[str, Any]:
         """Have the daemon read its config and atlas again."""
         self.status()
-        return self._ask("reload", _PATIENCE)
+        return self.ask({"command": "reload"}, _PATIENCE)
+
+    def ask(self, request: dict[str, Any], timeout: float | None = None) -> dict[str, Any]:
+        """Any control command, such as one that a service plugin adds."""
+        # A socket for each request, because one that got no reply can never send again.
+        with new_socket(self._context, zmq.REQ, self._bus, self._keys) as socket:
+            socket.connect(self._bus.endpoint("control"))
+            socket.send_json(request)
+            if not socket.poll(round((timeout or self._timeout) * 1000)):
+                raise self._absent()
+            reply: dict[str, Any] = json.loads(socket.recv())
+        if not reply["ok"]:
+            raise SopdError(reply["error"])
+        return reply
 
     def send(
         self,
@@ -60,8 +93,7 @@ class Client(AbstractContextManager["Client"]):
         self, stream: str, path: str | PathLike[str], realtime: bool = False
     ) -> Iterator[Event]:
         """Send a file, at once or at the pace that it plays, and yield its events as they come."""
-        types = [type_ for type_ in TYPES if type_ != "heartbeat"]
-        with closing(self.subscribe(stream, types)) as events:
+        with closing(self.subscribe(stream, STREAM_TYPES)) as events:
             if stream in self.status()["streams"]:
                 raise SopdError(f"the stream {stream!r} is open already; choose another id")
             try:
@@ -73,12 +105,28 @@ class Client(AbstractContextManager["Client"]):
                 raise
             yield from self._until_end(stream, events)
 
+    def forward(self, source: Iterable["Chunk | Fault"]) -> None:
+        """Send a live source's audio. While the daemon is away it waits, and then goes on."""
+        from sopd.records import Fault
+
+        for item in source:
+            if isinstance(item, Fault):
+                log.warning(item.message)
+                continue
+            for attempt in count():
+                try:
+                    self._send(item)
+                    break
+                except _AbsentError as error:
+                    if not attempt:
+                        log.warning("%s. Waiting for it", error)
+
     def subscribe(self, stream: str | None = None, types: Sequence[str] = TYPES) -> "Subscription":
         """Start to listen. No event published after this call returns is missed."""
         for type_ in types:
             if type_ not in TYPES:
                 raise SopdError(f"there are no {type_!r} events; {suggest(type_, TYPES)}")
-        socket = new_socket(self._context, zmq.SUB, self._bus)
+        socket = new_socket(self._context, zmq.SUB, self._bus, self._keys)
         socket.rcvhwm = 100_000
         socket.connect(self._bus.endpoint("events"))
         for type_ in types:
@@ -103,7 +151,7 @@ class Client(AbstractContextManager["Client"]):
 
     @cached_property
     def _audio(self) -> zmq.Socket[bytes]:
-        socket = new_socket(self._context, zmq.PUSH, self._bus)
+        socket = new_socket(self._context, zmq.PUSH, self._bus, self._keys)
         socket.immediate = True  # Never queue audio for a daemon that is not there.
         socket.sndhwm = 16
         socket.linger = _PATIENCE * 1000
@@ -128,20 +176,11 @@ class Client(AbstractContextManager["Client"]):
             elif stream not in (status := self.status())["streams"] and not status["backlog"]:
                 raise SopdError(f"the daemon lost the stream {stream!r}; was it restarted?")
 
-    def _ask(self, command: str, timeout: float) -> dict[str, Any]:
-        # A socket for each request, because one that got no reply can never send again.
-        with new_socket(self._context, zmq.REQ, self._bus) as socket:
-            socket.connect(self._bus.endpoint("control"))
-            socket.send_json({"command": command})
-            if not socket.poll(round(timeout * 1000)):
-                raise self._absent()
-            reply: dict[str, Any] = json.loads(socket.recv())
-        if not reply["ok"]:
-            raise SopdError(reply["error"])
-        return reply
-
     def _absent(self) -> SopdError:
-        return SopdError(f"no daemon answers on {self._bus}; start one with `sopd run`")
+        keys = (
+            ", or check that each side has the other's key" if isinstance(self._bus, TcpBus) else ""
+        )
+        return _AbsentError(f"no daemon answers on {self._bus}; start one with `sopd run`{keys}")
 
 
 def _paced(path: Path, stream: str, realtime: bool) -> Iterator["Chunk"]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import yaml
 from pydantic import (
@@ -25,14 +25,16 @@ class FileText(str):
 
 
 def anchored(text: object) -> Path:
-    folder = text.folder if isinstance(text, FileText) else Path()
-    return folder / Path(str(text)).expanduser()
+    if isinstance(text, FileText):  # Which may have been written on Windows.
+        return text.folder / Path(text.replace("\\", "/")).expanduser()
+    return Path(str(text)).expanduser()
 
 
 def _path_if_there(written: object) -> Path | str:
     return path if (path := anchored(written)).exists() else str(written)
 
 
+AnchoredPath = Annotated[Path, PlainValidator(anchored)]
 PathOrName = Annotated[Path | str, PlainValidator(_path_if_there)]
 """An option that is a `Path` if such a file or folder exists, and otherwise text."""
 
@@ -95,6 +97,22 @@ class Speech(Section):
     shortest: float = Field(default=0.5, ge=0, le=60)
 
 
+class Curve(Section):
+    secret: Path | None = None
+    server: Path | None = None
+    clients: list[AnchoredPath] = []
+
+    @field_validator("clients", mode="before")
+    @classmethod
+    def _one_or_several(cls, written: Any) -> Any:
+        return [written] if isinstance(written, str | Path) else written
+
+
+class Log(Section):
+    format: Literal["plain", "json"] = "plain"
+    level: Literal["debug", "info", "warning", "error"] = "info"
+
+
 class Training(Section):
     minutes: float = Field(default=60, gt=0)
     steps: int | None = Field(default=None, ge=1)
@@ -115,7 +133,11 @@ class Config(Section):
 
     atlas: Path | None = None
     bus: str | None = None
+    curve: Curve = Curve()
+    log: Log = Log()
     idle_timeout: float = Field(default=5.0, gt=0)
+    hook_timeout: float = Field(default=10.0, gt=0)
+    settle: int = Field(default=3, ge=1, le=1000)
     window: Window = Window()
     speech: Speech = Speech()
     normalize: bool = True
@@ -130,6 +152,7 @@ class Config(Section):
     recognizer: PluginChoice = PluginChoice()
     sources: list[PluginChoice] = []
     sinks: list[PluginChoice] = []
+    services: list[PluginChoice] = []
     wrappers: list[PluginChoice] = []
     train: Training = Training()
 

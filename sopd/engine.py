@@ -48,6 +48,7 @@ class Engine:
         self.host = Host(config)
         self.atlas = open_atlas(self.host, atlas)
         self._prepared: list[Plugin] = []
+        self._is_warm = False
 
     @cached_property
     def recognizer(self) -> Plugin:
@@ -59,14 +60,14 @@ class Engine:
 
     def recognizer_for(self, choice: PluginChoice) -> Plugin:
         plugin = self.host.plugin("recognizer", choice)
-        if plugin.implements("sopd_prepare") and plugin not in self._prepared:
-            plugin.call("sopd_prepare", lambda _: None, atlas=self.atlas)
+        if plugin not in self._prepared:
+            stages.notify(plugin, "sopd_prepare", atlas=self.atlas)
             self._prepared.append(plugin)
         return plugin
 
     @cached_property
     def detect(self) -> Detect:
-        return stages.detector(self.host)
+        return stages.configured_detector(self.host)
 
     @cached_property
     def embedder(self) -> stages.Embedder:
@@ -77,7 +78,9 @@ class Engine:
                 "for audio, fit one on recordings"
             )
         choice = _as_recorded(self.config, "embedder", self.atlas)
-        embedder = stages.Embedder(self.host.plugin("embedder", choice))
+        embedder = stages.Embedder(
+            self.host.plugin("embedder", choice), self.atlas.embeddings.shape[1]
+        )
         recorded, loaded = self.atlas.makers["embedder"], embedder.maker()
         if loaded.fingerprint != recorded.fingerprint:
             raise SopdError(
@@ -88,6 +91,9 @@ class Engine:
 
     def warm_up(self, thoroughly: bool = False) -> None:
         """Load everything that audio needs, so that a mistake shows now and no stream waits."""
+        if self._is_warm:
+            return
+        self._is_warm = True
         _ = self.detect, self.recognizer
         # Runtimes prepare each path on first use, and silence may take another one than sound.
         levels = np.array([0.001, 0.001, 0, 0] if thoroughly else [0.001])[:, None]

@@ -16,6 +16,10 @@ class PluginError(SopdError):
     """A plugin failed to load, raised, or returned something that its hook does not allow."""
 
 
+class OutOfTimeError(Exception):
+    """The daemon is stopping, and can wait for no more hooks."""
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The end of a message about an unknown word: the nearest choice, or else all of them."""
     known = sorted(choices)

@@ -1,14 +1,29 @@
 """Events, their topics, and the stamp that each gets on its way out."""
 
 import json
+import re
 import time
 from collections import OrderedDict
-from typing import Any
+from typing import Any, Literal, get_args
 
 Event = dict[str, Any]
 """A JSON object, as docs/protocol.md describes it."""
 
-TYPES = ("recognition", "stream_start", "stream_end", "gap", "error", "heartbeat")
+EventType = Literal[
+    "recognition",
+    "change",
+    "stream_start",
+    "stream_end",
+    "gap",
+    "error",
+    "source",
+    "groups",
+    "group_recognition",
+    "heartbeat",
+]
+STREAM_TYPES = ("recognition", "change", "stream_start", "stream_end", "gap", "error")
+"""What the pipeline gives for a stream. The rest come from the daemon."""
+TYPES: tuple[str, ...] = get_args(EventType)
 
 _REMEMBERED_TOPICS = 50_000
 
@@ -19,7 +34,8 @@ def event(type_: str, stream: str | None = None, **fields: Any) -> Event:
 
 def topic(type_: str, stream: str | None = None) -> str:
     """`TYPE/STREAM/`. A slash in the id is escaped, or `a` would also hear `a/b`."""
-    return f"{type_}/{(stream or '').replace('/', '%2F')}/"
+    escaped = re.sub("%(?=2F|25)", "%25", stream or "").replace("/", "%2F")
+    return f"{type_}/{escaped}/"
 
 
 def to_json(value: object) -> str:

@@ -5,6 +5,7 @@ The one path that audio takes, from a file as from the bus. It has no threads an
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import groupby
 from typing import Any
 
@@ -13,10 +14,11 @@ import numpy as np
 from sopd.audio.stream import Stream
 from sopd.audio.windows import Window
 from sopd.engine import Engine
-from sopd.errors import SopdError
+from sopd.errors import OutOfTimeError, SopdError
 from sopd.events import Event, event
 from sopd.host.stages import BATCH
 from sopd.records import Chunk, Fault
+from sopd.tracking import Totals, Tracker
 
 MAX_STREAMS = 1024
 
@@ -39,6 +41,8 @@ class _Pending:
 
 Input = Chunk | Fault | Close
 _Steps = Iterator[Event | _Pending]
+_Outcome = dict[str, Any] | Exception
+_FAILURES = SopdError, OutOfTimeError
 
 
 class Pipeline:
@@ -46,12 +50,17 @@ class Pipeline:
         engine.warm_up()
         self.engine = engine
         self.streams: dict[str, Stream] = {}
-        self.out_of_time = False
-        """Once set, each window is named in a gap instead of being recognised."""
+        self.totals = Totals()
+        self._in_hand = Fraction()
+        self._tracker = Tracker(self.totals)
         self._idled_at: dict[str, int] = {}
 
     def push(self, inputs: Iterable[Input]) -> Iterator[Event]:
         """All the events that these inputs give rise to, in order."""
+        for each in self._batched(inputs):
+            yield from self._tracker.follow(each, self.engine.config.settle)
+
+    def _batched(self, inputs: Iterable[Input]) -> Iterator[Event]:
         batch: list[Event | _Pending] = []
         for step in (step for item in inputs for step in self._take(item)):
             batch.append(step)
@@ -66,9 +75,12 @@ class Pipeline:
         elif isinstance(item, Close):
             yield from self._close(item.stream, item.reason)
         else:
+            seconds = Fraction(len(item.samples), item.rate)
             try:
                 yield from self._feed(item)
+                self._in_hand += seconds
             except SopdError as error:
+                self.totals.refused += seconds
                 yield event("error", item.stream, message=str(error))
             if item.end:
                 yield from self._close(item.stream, "end")
@@ -119,12 +131,8 @@ class Pipeline:
     def _listen(self, name: str, windows: Iterator[Window], until: int) -> _Steps:
         """Should the detector fail, the stream loses what it held, up to the frame `until`."""
         try:
-            for window in windows:
-                if self.out_of_time:
-                    yield event("gap", name, start=window.start, end=window.end, reason="shutdown")
-                else:
-                    yield _Pending(name, window)
-        except SopdError as error:
+            yield from (_Pending(name, window) for window in windows)
+        except _FAILURES as error:
             stream = self.streams[name]
             start = stream.undecided_since
             stream.restart_at(until)
@@ -132,32 +140,43 @@ class Pipeline:
 
     def _resolve(self, batch: list[Event | _Pending]) -> Iterator[Event]:
         pending = [step for step in batch if isinstance(step, _Pending)]
-        try:
-            results = iter(self._recognize(pending))
-        except SopdError as error:
-            if len(batch) == 1:
-                name, window = pending[0].stream, pending[0].window
-                yield from _lost(name, window.start, window.end, error)
-            else:  # One at a time, so that only the window at fault is lost.
-                for step in batch:
-                    yield from self._resolve([step])
-            return
+        outcomes, unexplained = self._outcomes(pending)
+        self.totals.taken, self._in_hand = self.totals.taken + self._in_hand, Fraction()
+        if unexplained:
+            yield event("error", message=f"{unexplained}; a second try worked")
         for step in batch:
-            if isinstance(step, _Pending):
-                span = {"start": step.window.start, "end": step.window.end}
-                yield event("recognition", step.stream, **span, **next(results))
-            else:
+            if not isinstance(step, _Pending):
                 yield step
+            elif isinstance(outcome := outcomes.pop(0), Exception):
+                yield from _lost(step.stream, step.window.start, step.window.end, outcome)
+            else:
+                span = {"start": step.window.start, "end": step.window.end}
+                yield event("recognition", step.stream, **span, **outcome)
+
+    def _outcomes(self, pending: list[_Pending]) -> tuple[list[_Outcome], Exception | None]:
+        """Each window's fields or failure, and the batch's failure if no one window repeats it."""
+        try:
+            return [*self._recognize(pending)], None
+        except _FAILURES as error:
+            if len(pending) == 1:
+                return [error], None
+            # One at a time, so that only the window at fault is lost.
+            outcomes = [self._outcomes([step])[0][0] for step in pending]
+            return outcomes, None if any(isinstance(o, Exception) for o in outcomes) else error
 
     def _recognize(self, pending: list[_Pending]) -> list[dict[str, Any]]:
+        engine = self.engine  # A reload may swap it meanwhile.
         # After a reload, streams that were already open keep their old window length.
         return [
             fields
             for _, group in groupby((step.window.samples for step in pending), key=len)
-            for fields in self.engine.recognize(self.engine.embedder(np.stack(list(group))))
+            for fields in engine.recognize(engine.embedder(np.stack(list(group))))
         ]
 
 
-def _lost(stream: str, start: float, end: float, error: SopdError) -> Iterator[Event]:
-    yield event("error", stream, message=str(error))
-    yield event("gap", stream, start=start, end=end, reason="error")
+def _lost(stream: str, start: float, end: float, error: Exception) -> Iterator[Event]:
+    if isinstance(error, SopdError):
+        yield event("error", stream, message=str(error))
+    if start < end:
+        reason = "error" if isinstance(error, SopdError) else "shutdown"
+        yield event("gap", stream, start=start, end=end, reason=reason)

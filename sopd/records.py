@@ -1,7 +1,7 @@
 """The plain values that pass through the hooks."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -57,6 +57,21 @@ class Chunk:
     def channels(self) -> int:
         return int(self.samples.shape[1]) if self.samples.ndim > 1 else 1
 
+    def pieces(self, seconds: float) -> list["Chunk"]:
+        """The same audio in chunks of at most this length."""
+        step, count = max(1, round(seconds * self.rate)), len(self.samples)
+        if count <= step:
+            return [self]
+        return [
+            replace(
+                self,
+                samples=self.samples[start : start + step],
+                offset=None if self.offset is None else self.offset + start,
+                end=self.end and start + step >= count,
+            )
+            for start in range(0, count, step)
+        ]
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -106,6 +121,19 @@ class Recognition:
     """Widest pattern first."""
     confidence: float | None = None
     """The chance that its least sure label is right, if the recognizer can tell."""
+
+
+@dataclass(frozen=True)
+class Query:
+    """Asks a history for its latest `limit` events that match, oldest first."""
+
+    stream: str | None = None
+    types: Sequence[str] = ()
+    """Empty for all."""
+    since: float = 0
+    until: float = float("inf")
+    """Unix seconds."""
+    limit: int = 100
 
 
 @dataclass(frozen=True)

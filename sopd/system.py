@@ -2,20 +2,31 @@
 
 import math
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 from uuid import uuid4
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
     """Replace a file so that a crash or a full disk leaves the previous one whole."""
-    partial = path.with_name(f".{uuid4().hex}.partial")
+    with replacing(path, mode) as file:
+        file.write(data)
+
+
+@contextmanager
+def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
+    target = path.resolve()  # A symbolic link stays one.
+    partial = target.with_name(f".{uuid4().hex}.partial")
     try:
-        with partial.open("xb") as file:
-            file.write(data)
+        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            with suppress(FileNotFoundError):  # A private file stays private.
+                partial.chmod(target.stat().st_mode & mode)
+            yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        partial.replace(target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import soundfile
 import yaml
+import zmq
 from hypothesis import settings
 
 pytest.register_assert_rewrite("helpers")
@@ -68,3 +69,18 @@ def tones(tmp_path_factory):
     sopd.fit(folder / "known.csv", min_size=6, config=plugins).save(folder / "tones.sopd")
     (folder / "tones.yaml").write_text(yaml.safe_dump({"atlas": "tones.sopd", **plugins}))
     return folder / "tones.yaml"
+
+
+@pytest.fixture
+def connect():
+    """Plain ZeroMQ sockets, as a program written from the protocol alone would use."""
+    context, sockets = zmq.Context(), []
+
+    def connect(daemon, kind, channel):
+        sockets.append(context.socket(kind))
+        sockets[-1].rcvtimeo = 30_000
+        sockets[-1].connect(f"{daemon.bus}/{channel}")
+        return sockets[-1]
+
+    yield connect
+    context.destroy(linger=0)

@@ -8,15 +8,18 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from functools import cache
 from http.server import ThreadingHTTPServer
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Thread
 
+import jsonschema
 import numpy as np
 import pytest
 
 import sopd
+from sopd.bus.schema import schema
 
 ROOT = Path(__file__).parents[1]
 PLUGINS = Path(__file__).with_name("plugins")
@@ -61,6 +64,14 @@ def spans(events):
     return [(event["start"], event["end"]) for event in of_type("recognition", events)]
 
 
+def covered(intervals):
+    """The length of the union of some spans."""
+    total, until = 0, 0
+    for start, end in sorted(intervals):
+        total, until = total + max(0, end - max(start, until)), max(until, end)
+    return total
+
+
 def genders(events):
     return [event["labels"].get("gender") for event in of_type("recognition", events)]
 
@@ -88,8 +99,31 @@ def silence(seconds):
     return np.zeros(round(seconds * RATE), np.float32)
 
 
+def message(pcm=b"", **header):
+    """An audio message, as a program written from the protocol alone would make it."""
+    defaults = {"stream": "s", "rate": RATE, "channels": 1, "format": "f32le"}
+    return [json.dumps(defaults | header).encode(), bytes(pcm)]
+
+
+def sink(name, **options):
+    return f"--set=sinks={json.dumps([{'name': name, **options}])}"
+
+
 def cut_at_random(samples, random, pieces):
     return np.split(samples, np.sort(random.integers(0, len(samples), pieces)))
+
+
+@cache
+def _validator():
+    """Stricter than the published schema: the daemon may send no field that it leaves out."""
+    strict = schema()
+    for definition in strict["$defs"].values():
+        definition["additionalProperties"] = False
+    return jsonschema.Draft202012Validator(strict)
+
+
+def assert_fits_the_schema(event):
+    _validator().validate(event)
 
 
 def until(subscription, type_, count=1):
@@ -98,6 +132,7 @@ def until(subscription, type_, count=1):
     while len(of_type(type_, events)) < count:
         event = subscription.get(max(0, deadline - time.monotonic()))
         assert event, f"no {type_} came, only {events}"
+        assert_fits_the_schema(event)
         if event["type"] != "heartbeat" or type_ == "heartbeat":
             events.append(event)
     return events
@@ -157,20 +192,20 @@ class Daemon:
 
 
 @contextmanager
-def running(*arguments, bus=None, **options):
+def running(*arguments, bus=None, keys=(), **options):
     """A real `sopd run` that answers, with a client."""
     with TemporaryDirectory(dir="/tmp") as folder:
         bus = bus or f"ipc://{folder}"
         process = subprocess.Popen([*SOPD, "run", "--bus", bus, *map(str, arguments)], **options)
         try:
-            with sopd.Client(bus, timeout=0.3) as impatient:
+            with sopd.Client(bus, timeout=0.3, **dict(keys)) as impatient:
                 while True:
                     assert process.poll() is None, "the daemon stopped"
                     with suppress(sopd.SopdError):
                         impatient.status()
                         break
-            with sopd.Client(bus) as client:
+            with sopd.Client(bus, **dict(keys)) as client:
                 yield Daemon(process, bus, client)
         finally:
             process.kill()
-            process.communicate()
+            process.__exit__(None, None, None)

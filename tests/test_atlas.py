@@ -1,5 +1,7 @@
 import json
 import os
+import resource
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +10,7 @@ import safetensors.numpy
 
 import sopd
 from helpers import RATE, refusal, run, run_json, tone
+from sopd.atlas import storage
 
 STORED = Path(__file__).with_name("stored")
 
@@ -33,8 +36,10 @@ def test_an_atlas_comes_back_whole(saved):
         )
 
 
-def test_format_version_1_opens():
-    atlas = sopd.Atlas.load(STORED / "version-1.sopd")
+@pytest.mark.parametrize("version", range(1, storage.VERSION + 1))
+def test_each_format_version_opens(version):
+    atlas = sopd.Atlas.load(STORED / f"version-{version}.sopd")
+    assert atlas.summary()["speakers"] == (None if version == 1 else 3)
     (event,) = sopd.analyze(np.array([[11.5]]), atlas)
     assert atlas.labels == {"side": ["left"] * 3 + ["right"] * 3}
     assert (event["distance"], event["labels"]) == (0.5, {"side": "right"})
@@ -53,6 +58,54 @@ def test_damage_anywhere_is_refused_or_harmless(saved):
             except sopd.SopdError:
                 refused += 1
     assert refused > 390
+
+
+def test_a_file_whose_parts_disagree_is_refused_or_works(tmp_path):
+    random = np.random.default_rng(0)
+    whole, refused = safetensors.numpy.load_file(STORED / "version-2.sopd"), 0
+    changes = [
+        lambda a: a[1:],
+        lambda a: a[None],
+        lambda a: a.astype(np.float64),
+        lambda a: np.where(random.random(a.shape) < 0.02, random.integers(48, 58), a).astype(
+            a.dtype
+        ),
+        lambda a: np.where(random.random(a.shape) < 0.3, random.integers(-2, 9), a).astype(a.dtype),
+        lambda a: a * np.float32("nan"),
+    ]
+    for _ in range(400):
+        name = random.choice(sorted(whole))
+        arrays = whole | {name: np.ascontiguousarray(random.choice(changes)(whole[name]))}
+        metadata = {"format": "sopd-atlas", "version": "2", "sha256": storage._checksum(arrays)}
+        safetensors.numpy.save_file(arrays, tmp_path / "a.sopd", metadata)
+        try:
+            atlas = sopd.Atlas.load(tmp_path / "a.sopd")
+            json.dumps([atlas.summary(), sopd.analyze(atlas.embeddings, atlas)], allow_nan=False)
+        except sopd.SopdError:
+            refused += 1
+    assert 250 < refused < 400
+
+
+def test_a_full_disk_leaves_the_previous_atlas(saved, tmp_path):
+    _, path = saved
+    before = path.read_bytes()
+    np.save(tmp_path / "x.npy", np.random.default_rng(0).normal(size=(500, 64)))
+
+    def fill_the_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+
+    result = run("fit", tmp_path / "x.npy", "-o", path, preexec_fn=fill_the_disk)
+    assert (result.returncode, path.read_bytes()) == (1, before)
+    assert "a.sopd: File too large" in result.stderr
+
+
+def test_a_fit_killed_while_it_writes_leaves_the_previous_atlas(saved, tmp_path):
+    _, path = saved
+    before = path.read_bytes()
+    np.save(tmp_path / "x.npy", np.eye(50))
+    program = "import os, sopd.cli; os.fsync = lambda _: os.kill(os.getpid(), 9); sopd.cli.main()"
+    result = run("-c", program, "fit", tmp_path / "x.npy", "-o", path, command=[sys.executable])
+    assert (result.returncode, path.read_bytes()) == (-9, before)
 
 
 def test_a_newer_format_is_refused_by_name(tmp_path):

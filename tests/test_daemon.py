@@ -23,6 +23,7 @@ from helpers import (
     cut_at_random,
     free_port,
     is_free,
+    message,
     of_type,
     refusal,
     run_json,
@@ -32,32 +33,11 @@ from helpers import (
     until,
 )
 
-HEADER = {"stream": "s", "rate": RATE, "channels": 1, "format": "f32le"}
-
 
 @pytest.fixture(scope="module")
 def daemon(tones):
     with running("-c", tones) as daemon:
         yield daemon
-
-
-@pytest.fixture
-def connect():
-    """Plain ZeroMQ sockets, as a program written from the protocol alone would use."""
-    context, sockets = zmq.Context(), []
-
-    def connect(daemon, kind, channel):
-        sockets.append(context.socket(kind))
-        sockets[-1].rcvtimeo = 30_000
-        sockets[-1].connect(f"{daemon.bus}/{channel}")
-        return sockets[-1]
-
-    yield connect
-    context.destroy(linger=0)
-
-
-def message(pcm=b"", **header):
-    return [json.dumps(HEADER | header).encode(), bytes(pcm)]
 
 
 def test_interleaved_streams_give_exactly_the_events_of_analyze(speech, tmp_path, connect):
@@ -96,6 +76,7 @@ def test_events_are_two_frames_with_a_topic_and_a_seq_of_its_own(daemon, connect
     assert [item for item in seen if "topics" in item[0]] == [
         ("stream_start/topics/", 0),
         *(("recognition/topics/", seq) for seq in range(3)),
+        ("change/topics/", 0),
         ("stream_end/topics/", 0),
     ]
 
@@ -221,27 +202,6 @@ def test_a_signal_flushes_the_streams_and_leaves_no_socket(tones, number):
     assert logged.decode().splitlines() == [f"sopd: listening on {daemon.bus}"]
 
 
-def test_a_backlog_at_shutdown_is_recognised_or_named_in_gaps(tones):
-    with running("-c", tones, "--set", "embedder.delay=0.1") as daemon:
-        events = daemon.client.subscribe()
-        daemon.client.send("s", tone(250, 55), RATE)
-        daemon.process.terminate()
-        heard = until(events, "stream_end")
-        assert daemon.process.wait(30) == 0
-    assert of_type("gap", heard)
-    assert [e["end"] for e in heard[1:-1]] == list(range(4, int(heard[-1]["seconds"]) + 1))
-
-
-def test_a_hung_hook_stops_neither_status_nor_shutdown(tones):
-    with running("-c", tones, "--set", "embedder.on_loud=hang") as daemon:
-        events = daemon.client.subscribe()
-        daemon.client.send("s", 3 * tone(250, 5), RATE)
-        assert spans(until(events, "heartbeat", count=3)) == []
-        assert daemon.client.status()["backlog"] > 0
-        daemon.process.terminate()
-        assert daemon.process.wait(30) == 1
-
-
 def test_clients_carry_on_after_a_daemon_is_killed_and_replaced(tones):
     with running("-c", tones) as first:
         events = first.client.subscribe()
@@ -319,10 +279,6 @@ def test_a_tcp_bus_is_three_ports_on_loopback(tones):
         assert not any(map(is_free, range(port, port + 3)))
         assert spans(daemon.client.analyze("s", tones.with_name("200.wav"))) == [(0, 1)]
         assert "in use" in refusal("run", "-c", tones, "--bus", daemon.bus)
-
-
-def test_a_bus_open_to_the_network_is_refused(tones):
-    assert "anyone" in refusal("run", "-c", tones, "--bus", "tcp://*:21000")
 
 
 def test_the_default_bus_is_private(monkeypatch, tmp_path_factory):

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sopd
-from helpers import RATE, content, cut_at_random, of_type, silence, spans, tone
+from helpers import RATE, content, covered, cut_at_random, of_type, silence, spans, tone
 from sopd.config import load_config
 from sopd.engine import Engine
 from sopd.pipeline import MAX_STREAMS, Close, Pipeline
@@ -30,7 +30,7 @@ def types(events):
 def test_a_window_ends_every_hop_while_speech_lasts(push):
     events = push(chunk(silence(3.2), tone(250, 6.1), silence(3)))
     assert spans(events) == [(3.2, 7.2), (4.2, 8.2), (5.2, 9.2)]
-    assert types(events) == ["stream_start", *["recognition"] * 3, "stream_end"]
+    assert types(events) == ["stream_start", *["recognition"] * 3, "change", "stream_end"]
     assert events[1]["labels"] == {"pitch": "low"}
 
 
@@ -137,6 +137,42 @@ def test_a_failing_detector_costs_only_that_chunk(push, tmp_path):
 def test_an_array_that_is_not_audio_is_refused(tones, audio, cause):
     with pytest.raises(sopd.SopdError, match=cause):
         sopd.analyze(audio, rate=RATE, config=tones)
+
+
+def test_a_change_waits_for_the_labels_to_settle_and_the_end_sums_up(push):
+    pitches = [250, 250, 250, 3050, 250, 3050, 3050, 250, 3050, 3050, 3050, 3050]
+    events = push(chunk(*(part for hz in pitches for part in (tone(hz, 1.024), silence(1.024)))))
+    low, high = {"pitch": "low"}, {"pitch": "high"}
+    assert [(e["start"], e["previous"], e["labels"]) for e in of_type("change", events)] == [
+        (0, {}, low),
+        (8 * 2.048, low, high),
+    ]
+    assert events[-1]["summary"] == {
+        "recognitions": 12,
+        "changes": 2,
+        "speech": 12 * 1.024,
+        "gaps": 0,
+        "labels": {"pitch": {"high": 7, "low": 5}},
+    }
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 2**32))
+def test_every_sample_is_processed_refused_or_in_a_gap(tones, seed):
+    random = np.random.default_rng(seed)
+    pipeline = Pipeline(Engine(load_config(tones, {"embedder.on_loud": "raise"})))
+    chunks, offset = [], 0
+    for _ in range(20):
+        offset = max(1, offset + random.choice([0, 0, 0, 0, 9000, -500]))
+        samples = random.choice([0, 1, 1, 3]) * tone(250, random.uniform(0.1, 3), 44_100)
+        chunks.append(chunk(samples, rate=44_100, offset=offset, end=False))
+        offset += len(samples)
+    events = list(pipeline.push([*chunks, Close("s", "end")]))
+    totals, gaps = pipeline.totals, of_type("gap", events)
+    assert (totals.taken + totals.refused) * 44_100 == sum(len(c.samples) for c in chunks)
+    assert float(totals.taken + totals.missing) == pytest.approx(events[-1]["seconds"], abs=1e-9)
+    lost = [(gap["start"], gap["end"]) for gap in gaps if gap["reason"] == "error"]
+    assert float(totals.lost) == pytest.approx(covered(lost), abs=1e-3)
 
 
 def test_a_stream_that_was_only_idle_goes_on_with_no_gap(push):

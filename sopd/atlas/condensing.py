@@ -2,14 +2,16 @@
 
 import numpy as np
 
-import sopd
+from sopd.atlas.dendrogram import Dendrogram
+from sopd.atlas.hierarchy import Hierarchy, Pattern
+from sopd.records import Floats, Ints
 
 
-def condense(edges: sopd.Ints, heights: sopd.Floats, min_size: int) -> sopd.Hierarchy:
+def condense(edges: Ints, heights: Floats, min_size: int) -> Hierarchy:
     """A split counts when both sides reach `min_size`. Otherwise the small side falls away."""
-    tree = sopd.Dendrogram(edges, heights)
+    tree = Dendrogram(edges, heights)
     count, children, sizes = tree.count, tree.children, tree.sizes
-    patterns: list[sopd.Pattern] = []
+    patterns: list[Pattern] = []
     homes = np.zeros(count, np.intp)
     # Each entry: a node, the pattern that holds it, and the edge that it is born from, if it is.
     pending: list[tuple[int, int, tuple[int, int] | None]] = [(len(sizes) - 1, 0, None)]
@@ -19,7 +21,7 @@ def condense(edges: sopd.Ints, heights: sopd.Floats, min_size: int) -> sopd.Hier
             merge, side = birth
             ends = int(edges[merge, side]), int(edges[merge, 1 - side])
             parent, home = home or None, len(patterns) + 1
-            patterns.append(sopd.Pattern(home, parent, sizes[node], float(heights[merge]), ends))
+            patterns.append(Pattern(home, parent, sizes[node], float(heights[merge]), ends))
         if node < count:
             homes[node] = home
             continue
@@ -31,4 +33,4 @@ def condense(edges: sopd.Ints, heights: sopd.Floats, min_size: int) -> sopd.Hier
             pending += born if sizes[left] <= sizes[right] else born[::-1]
         else:
             pending += [(left, home, None), (right, home, None)]
-    return sopd.Hierarchy(patterns, homes, edges, heights)
+    return Hierarchy(patterns, homes, edges, heights)

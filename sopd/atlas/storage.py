@@ -1,6 +1,7 @@
 """The atlas file: arrays and JSON in a safetensors container. See docs/architecture.md."""
 
 import hashlib
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -93,6 +94,7 @@ def _assemble(arrays: Mapping[str, Any]) -> Atlas:
     speakers = Speakers.named(labels.get("speaker", ()))
     if contents.speakers:
         speakers = Speakers(arrays["speakers"], contents.speakers)
+    _check(arrays, contents)
     return Atlas(
         embeddings=arrays["embeddings"],
         normalize=contents.normalize,
@@ -103,6 +105,24 @@ def _assemble(arrays: Mapping[str, Any]) -> Atlas:
         makers=contents.makers,
         speakers=speakers,
     )
+
+
+def _check(arrays: Mapping[str, Any], contents: _Contents) -> None:
+    """A right checksum shows only that the file is as it was written, by whatever wrote it."""
+    embeddings, count = arrays["embeddings"], len(arrays["homes"])
+    indices = [(arrays["edges"], 0, count), (arrays["labels"], 0, count)]
+    indices += [(arrays["speakers"], -1, len(contents.speakers))] if contents.speakers else []
+    if not (
+        (embeddings.dtype, embeddings.ndim, len(embeddings)) == (np.float32, 2, count)
+        and embeddings.size
+        and math.isfinite(embeddings.min() + embeddings.max().astype(float))
+        and arrays["labels"].shape[1:] == arrays.get("speakers", arrays["homes"]).shape == (count,)
+        and all(a.dtype.kind == "i" and ((low <= a) & (a < top)).all() for a, low, top in indices)
+        and all(0 < pattern.size <= count for pattern in contents.patterns)
+        and all(0 < id_ <= len(contents.patterns) for id_ in contents.meanings)
+        and {"clusterer", "interpreter"} <= contents.makers.keys()
+    ):
+        raise ValueError("its parts do not agree")
 
 
 def _checksum(arrays: Mapping[str, Any]) -> str:

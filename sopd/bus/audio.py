@@ -13,6 +13,7 @@ MAX_FRAME_BYTES = 64 * 2**20
 MAX_HEADER_BYTES = 4096
 MAX_ID_LENGTH = 256
 
+PcmFormat = Literal["s16le", "s32le", "f32le"]
 # Each format's type and full scale.
 _FORMATS = {"s16le": ("<i2", 2**15), "s32le": ("<i4", 2**31), "f32le": ("<f4", 1)}
 _NOTHING = np.empty(0, np.float32)
@@ -32,28 +33,29 @@ class _Timed(_Addressed):
     offset: int | None = Field(default=None, ge=0, le=2**53)
 
 
-class _Header(_Timed):
+class Header(_Timed):
     rate: int = Field(ge=MIN_RATE, le=MAX_RATE)
     channels: int = Field(ge=1, le=MAX_CHANNELS)
-    format: Literal["s16le", "s32le", "f32le"]
+    format: PcmFormat
 
 
 def encode(chunk: Chunk) -> Iterator[list[bytes]]:
     """A chunk as messages of at most a second each, so that other streams get their turn."""
     if len(chunk.stream) > MAX_ID_LENGTH:
         raise SopdError(f"a stream's id has at most {MAX_ID_LENGTH} characters")
-    step = min(chunk.rate, MAX_FRAME_BYTES // (4 * chunk.channels))
-    for start in range(0, max(1, len(chunk.samples)), step):
-        header = _Header(
-            stream=chunk.stream,
-            rate=chunk.rate,
-            channels=chunk.channels,
+    for piece in chunk.pieces(min(1, MAX_FRAME_BYTES / 2 / (4 * chunk.channels * chunk.rate))):
+        header = Header(
+            stream=piece.stream,
+            rate=piece.rate,
+            channels=piece.channels,
             format="f32le",
-            offset=None if chunk.offset is None else chunk.offset + start,
-            end=chunk.end and start + step >= len(chunk.samples),
+            offset=piece.offset,
+            end=piece.end,
         )
-        pcm = chunk.samples[start : start + step].astype("<f4").tobytes()
-        yield [header.model_dump_json(exclude_none=True).encode(), pcm]
+        yield [
+            header.model_dump_json(exclude_none=True).encode(),
+            piece.samples.astype("<f4").tobytes(),
+        ]
 
 
 def decode(frames: Sequence[bytes]) -> list[Chunk | Fault]:
@@ -64,8 +66,12 @@ def decode(frames: Sequence[bytes]) -> list[Chunk | Fault]:
     if len(text) > MAX_HEADER_BYTES:
         return [Fault(f"a header of {len(text)} bytes is over the limit of {MAX_HEADER_BYTES}")]
     try:
-        header = (_Header if pcm else _Timed).model_validate_json(text)
-        samples = _samples(header, pcm) if isinstance(header, _Header) else _NOTHING
+        header = (Header if pcm else _Timed).model_validate_json(text)
+        samples = (
+            from_pcm(pcm, header.format, header.channels)
+            if isinstance(header, Header)
+            else _NOTHING
+        )
         return [Chunk(header.stream, samples, header.rate, header.offset, header.end)]
     except ValidationError as error:
         problem = f"bad audio header: {first_problem(error)}"
@@ -79,13 +85,14 @@ def decode(frames: Sequence[bytes]) -> list[Chunk | Fault]:
     return [Fault(problem, sender.stream), *ending]
 
 
-def _samples(header: _Header, pcm: bytes) -> Floats:
-    kind, full_scale = _FORMATS[header.format]
-    frame_bytes = np.dtype(kind).itemsize * header.channels
+def from_pcm(pcm: bytes, form: PcmFormat, channels: int) -> Floats:
+    """Interleaved samples as floats (frames, channels)."""
+    kind, full_scale = _FORMATS[form]
+    frame_bytes = np.dtype(kind).itemsize * channels
     if len(pcm) % frame_bytes:
         raise SopdError(
-            f"dropped {len(pcm)} bytes of {header.format}: "
-            f"not a whole number of {frame_bytes}-byte frames"
+            f"dropped {len(pcm)} bytes of {form}: not a whole number of {frame_bytes}-byte frames"
         )
-    samples = np.frombuffer(pcm, kind).reshape(-1, header.channels)
-    return samples.astype(np.float32) / np.float32(full_scale)
+    samples = np.frombuffer(pcm, kind).reshape(-1, channels)
+    scaled: Floats = np.divide(samples, full_scale, dtype=np.float32)
+    return scaled

@@ -1,15 +1,16 @@
 from datetime import timedelta
 
-import sopd
-from sopd.cli.options import Bus, ConfigFile, Json, Overrides, configure
+from sopd.cli.options import Bus, ConfigFile, Json, Overrides, configure, connect
 from sopd.cli.output import say, say_json, say_table
+
+_COLUMNS = "seconds", "backlog", "level"
 
 
 def status(
     bus: Bus = None, config: ConfigFile = None, overrides: Overrides = None, json: Json = False
 ) -> None:
     """Ask the daemon how it is."""
-    with sopd.Client(configure(config, overrides, bus=bus).bus) as client:
+    with connect(configure(config, overrides, bus=bus)) as client:
         report = client.status()
     if json:
         say_json(report)
@@ -19,9 +20,16 @@ def status(
     say(f"atlas    {atlas['path']}: {atlas['count']} embeddings, {atlas['patterns']} patterns")
     say(f"plugins  {report['embedder']}, {report['recognizer']}")
     say("events   {recognition} recognitions, {gap} gaps, {error} errors".format_map(counts))
-    say(f"backlog  {report['backlog']:.1f} s")
+    say("audio    " + ", ".join(f"{s:,.1f} s {name}" for name, s in report["audio"].items()))
+    for source in report["sources"]:
+        say(f"source   {source['stream'] or source['source']} is {source['state']}")
+    for sink in report["sinks"]:
+        say("sink     {sink} is {state}: {waiting} events wait, {dropped} dropped".format_map(sink))
+    for problem in report["problems"]:
+        say(f"problem  {problem}")
     if streams := report["streams"]:
         rows = (
-            [name, stream["rate"], f"{stream['seconds']:.1f}"] for name, stream in streams.items()
+            [name, stream["rate"], *(f"{stream[key]:.1f}" for key in _COLUMNS)]
+            for name, stream in streams.items()
         )
-        say_table(["stream", "rate", "seconds"], rows)
+        say_table(["stream", "rate", *_COLUMNS], rows)

@@ -1,49 +1,48 @@
 """The daemon. Its event loop serves the bus, and never runs a hook.
 
-bus, source plugins  ->  inbox  ->  worker (the pipeline)  ->  events socket, sink plugins
-(a thread each)                     (a thread)                 (the loop; a thread each)
+bus, sources  ->  inbox  ->  worker (the pipeline)  ->  publisher  ->  bus, sinks
 """
 
 import asyncio
-import json
 import logging
+import os
 import signal
 import threading
 import time
-from collections import Counter
-from collections.abc import Callable, Coroutine, Iterator
-from concurrent.futures import Future
-from contextlib import suppress
+from collections.abc import Callable, Coroutine, Mapping
 from functools import partial
-from importlib.metadata import version
-from typing import Any, TypeVar
+from operator import attrgetter
+from typing import Any
 
+from sopd.bus import keys
 from sopd.bus.address import parse_bus
 from sopd.config import Config
-from sopd.daemon import sources
-from sopd.daemon.binding import Sockets, bound
+from sopd.daemon import control, systemd
+from sopd.daemon.binding import Binding, claimed
+from sopd.daemon.guard import Guard
+from sopd.daemon.handle import Daemon
 from sopd.daemon.inbox import Inbox
+from sopd.daemon.intake import Intake
+from sopd.daemon.publisher import Publisher
 from sopd.daemon.sinks import Sink
+from sopd.daemon.sources import Source
+from sopd.daemon.status import Status
+from sopd.daemon.threads import in_thread
 from sopd.daemon.worker import Worker
 from sopd.engine import Engine
 from sopd.errors import SopdError
-from sopd.events import TYPES, Event, Stamper, event, to_json, topic
+from sopd.events import Event, event
 from sopd.host import stages
+from sopd.host.host import Plugin
 from sopd.host.loading import explain
 from sopd.pipeline import Pipeline
-from sopd.records import Chunk, Fault
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
+_FIXED_AT_START = ("bus", "curve.secret", "sources", "sinks", "services")
 
-_FIXED_AT_START = ("bus", "sources", "sinks")
-
-# Shutdown, in seconds after the signal. The limits keep the whole under 5 s if a plugin hangs.
-_RECOGNISE_UNTIL = 1.5
-_SOURCES_UNTIL = sources.DRAIN_SECONDS + 0.2
-_WORKER_UNTIL = _SOURCES_UNTIL + 0.5
-_SINK_GRACE = 0.3
+# Shutdown, in seconds after the signal. Each stage empties into the next.
+_HOOKS_UNTIL, _SENDERS_UNTIL, _WORKER_UNTIL, _SINKS_UNTIL, _EXIT_BY = 2, 2.6, 3.3, 3.9, 4.7
 
 
 def serve(load_config: Callable[[], Config], echo: Callable[[Event], None] | None = None) -> None:
@@ -54,177 +53,178 @@ def serve(load_config: Callable[[], Config], echo: Callable[[Event], None] | Non
 
     async def main() -> None:
         config = load_config()
-        async with bound(parse_bus(config.bus)) as sockets:
-            await Daemon(config, load_config, sockets).run(echo)
+        async with claimed(parse_bus(config.bus), config.curve) as binding:
+            await Server(config, load_config, binding, echo).run()
 
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # Or one that came early would kill it.
     asyncio.run(main())
 
 
-class Daemon:
-    def __init__(self, config: Config, load_config: Callable[[], Config], sockets: Sockets) -> None:
-        self._load_config = load_config
-        self._sockets = sockets
-        self._loop = asyncio.get_running_loop()
-        self._pipeline = Pipeline(Engine(config))
-        self._pipeline.engine.warm_up(thoroughly=True)
-        host = self._pipeline.engine.host
-        self._sources = [host.plugin("source", choice) for choice in config.sources]
-        self._sinks = [
-            Sink(partial(stages.publish, host.plugin("sink", choice)), self._publish_soon)
-            for choice in config.sinks
+class Server:
+    def __init__(
+        self,
+        config: Config,
+        load_config: Callable[[], Config],
+        binding: Binding,
+        echo: Callable[[Event], None] | None,
+    ) -> None:
+        self._load_config, self._binding = load_config, binding
+        self._guard, self._inbox = Guard(config.hook_timeout), Inbox()
+        self._pipeline = Pipeline(self._engine(config))
+        self._publisher = Publisher(binding.events)
+        host, publish = self._pipeline.engine.host, self._publisher.soon
+        self._worker = Worker(self._pipeline, self._inbox, publish)
+        owners: dict[str, Source] = {}
+        self._sources = [
+            Source(host.plugin("source", c), self._inbox, publish, owners) for c in config.sources
         ]
-        self._inbox = Inbox()
-        self._stamp = Stamper()
-        self._totals: Counter[str] = Counter()
-        self._version = version("sopd")
-        self._began = time.monotonic()
+        self._services = [host.plugin("service", choice) for choice in config.services]
+        takers = [host.plugin("sink", choice) for choice in config.sinks]
+        takers += [service for service in self._services if service.implements("sopd_publish")]
+        self._keeper = next((each for each in takers if each.implements("sopd_history")), None)
+        self._sinks = self._publisher.sinks
+        for plugin in dict.fromkeys([*takers, *self._services]):
+            stages.notify(plugin, "sopd_open")
+        for plugin in takers:
+            deliver, finish = (
+                partial(stages.publish, plugin),
+                partial(stages.notify, plugin, "sopd_close"),
+            )
+            self._sinks.append(Sink(plugin.name, deliver, finish, publish))
+        if echo:
+            self._sinks.append(Sink("stdout", lambda each: list(map(echo, each)), tuple, publish))
+        parts = self._inbox, self._worker, self._guard, self._sources, self._sinks
+        self._status = Status(self._pipeline, *parts, self._publisher.totals)
+        self._commands: dict[str, control.Handler] = {"reload": self._reload}
+        self._add_command("status", lambda _: self._status())
+        self._stopping = threading.Event()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._reloading = asyncio.Lock()
 
-    async def run(self, echo: Callable[[Event], None] | None) -> None:
-        if echo:
-            self._sinks.append(Sink(lambda events: list(map(echo, events)), self._publish_soon))
-        told_to_stop = asyncio.Event()
+    async def run(self) -> None:
+        loop, told_to_stop = asyncio.get_running_loop(), asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
-            self._loop.add_signal_handler(number, told_to_stop.set)
-        self._loop.add_signal_handler(signal.SIGHUP, lambda: self._start(self._reload()))
-        stopping, sources_done = threading.Event(), threading.Event()
-        feeds = [sources.from_bus(self._sockets.audio, stopping)]
-        feeds += [sources.from_plugin(plugin, stopping) for plugin in self._sources]
-        feeders = [_in_thread(self._fill_inbox, feed) for feed in feeds]
-        worker = _in_thread(
-            Worker(self._pipeline, self._inbox, self._publish_soon).run, sources_done
-        )
+            loop.add_signal_handler(number, told_to_stop.set)
+        loop.add_signal_handler(signal.SIGHUP, lambda: self._start(self._reload({})))
+        intake, sources_done = Intake(self._binding, self._inbox), threading.Event()
+        listener = await self._binding.listen(intake.accept)
+        for service in self._services:
+            in_thread(self._serve, service)
+        sources = [in_thread(source.run, self._stopping) for source in self._sources]
+        sinks = [in_thread(sink.run) for sink in self._sinks]
+        worker = in_thread(self._worker.run, sources_done)
         worker.add_done_callback(lambda _: told_to_stop.set())
-        sinks = [_in_thread(sink.run) for sink in self._sinks]
-        for service in (self._beat(), self._welcome(), self._serve_control()):
-            self._start(service)
-        log.info("listening on %s", self._sockets.bus)
+        for duty in (self._beat(), self._welcome(), self._serve_control()):
+            self._start(duty)
+        log.info("listening on %s", self._binding.bus)
+        systemd.notify("READY=1")
 
         await told_to_stop.wait()
-        # Each stage empties into the next.
-        stopping.set()
-        self._loop.call_later(_RECOGNISE_UNTIL, setattr, self._pipeline, "out_of_time", True)
-        deadline = time.monotonic() + _WORKER_UNTIL
-        await asyncio.wait(feeders, timeout=_SOURCES_UNTIL)
+        systemd.notify("STOPPING=1")
+        told_at = time.monotonic()
+        backstop = threading.Timer(_EXIT_BY, os._exit, [1])  # A plugin's own threads may never end.
+        backstop.daemon = True
+        backstop.start()
+        self._stopping.set()
+        self._guard.closes_at = told_at + _HOOKS_UNTIL
+        await intake.drain(told_at + _SENDERS_UNTIL)
+        listener.close()
+        await _until(told_at + _SENDERS_UNTIL, sources)
         sources_done.set()
-        await asyncio.wait([worker], timeout=max(0, deadline - time.monotonic()))
-        for sink in self._sinks:
-            sink.close()
-        await asyncio.wait([worker, *sinks], timeout=_SINK_GRACE)
+        await _until(told_at + _WORKER_UNTIL, [worker])
+        self._publisher.own_up()
         for task in self._tasks:
             task.cancel()
+        for sink in self._sinks:
+            sink.close()
+        await _until(min(told_at + _SINKS_UNTIL, time.monotonic() + 1), sinks)
         if not worker.done():
-            raise SopdError("stopped with audio unprocessed: a plugin is slow or stuck")
+            raise SopdError("stopped with audio that is neither processed nor named in a gap")
         worker.result()
 
+    def _engine(self, config: Config) -> Engine:
+        engine = Engine(config)
+        engine.warm_up(thoroughly=True)
+        engine.host.supervisor = self._guard
+        return engine
+
     def _start(self, work: Coroutine[Any, Any, Any]) -> None:
-        task = self._loop.create_task(work)
+        task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    def _fill_inbox(self, feed: Iterator[Chunk | Fault]) -> None:
-        for item in feed:
-            self._inbox.put(item)
+    def _serve(self, service: Plugin) -> None:
+        daemon = Daemon(
+            config=self._pipeline.engine.config,
+            stopping=self._stopping,
+            status=self._status,
+            atlas=lambda: self._pipeline.engine.atlas,
+            history=partial(stages.history, self._keeper) if self._keeper else None,
+            publish=self._publisher.soon,
+            answer=self._add_command,
+            tap=self._worker.taps.append,
+        )
+        try:
+            stages.notify(service, "sopd_serve", daemon=daemon)
+        except SopdError as error:
+            self._publisher.soon(event("error", message=str(error)))
 
-    def _publish_soon(self, unstamped: Event) -> None:
-        self._loop.call_soon_threadsafe(self._publish, unstamped)
+    def _add_command(
+        self, name: str, handler: Callable[[dict[str, Any]], Mapping[str, Any]]
+    ) -> None:
+        async def at_once(request: dict[str, Any]) -> Mapping[str, Any]:
+            return handler(request)
 
-    def _publish(self, unstamped: Event) -> None:
-        type_, stream = unstamped["type"], unstamped.get("stream")
-        payload = to_json(self._stamp(unstamped)).encode()
-        self._sockets.events.send_multipart([topic(type_, stream).encode(), payload])
-        self._totals[type_] += 1
-        for sink in self._sinks:
-            sink.put(payload)
-        if type_ == "error":
-            log.warning("%s%s", f"{stream}: " if stream else "", unstamped["message"])
-
-    def _heartbeat(self) -> None:
-        self._publish(event("heartbeat", streams=len(self._pipeline.streams)))
+        self._commands[name] = at_once
 
     async def _beat(self) -> None:
         while True:
-            self._heartbeat()
+            config = self._pipeline.engine.config
+            self._publisher.heartbeat(len(self._pipeline.streams))
+            self._publisher.own_up()
+            for source in self._sources:
+                source.check(config.idle_timeout)
+            for sink in self._sinks:
+                sink.check(config.hook_timeout)
+            # A restart cures a stuck plugin, but not a microphone that is unplugged.
+            if self._worker.stuck_for < 3 * config.hook_timeout and not self._guard.has_given_up:
+                systemd.notify("WATCHDOG=1")
             await asyncio.sleep(1)
 
     async def _welcome(self) -> None:
         """Greet a subscription to heartbeats with one, which tells a client that it is heard."""
         while True:
-            message, *_ = await self._sockets.events.recv_multipart()
-            if (b"\x01" + topic("heartbeat").encode()).startswith(message or b"\x00"):
-                self._heartbeat()
+            await self._publisher.welcome()
+            self._publisher.heartbeat(len(self._pipeline.streams))
 
     async def _serve_control(self) -> None:
+        socket = self._binding.control
         while True:
-            self._start(self._answer(await self._sockets.control.recv_multipart()))
+            self._start(control.answer(socket, await socket.recv_multipart(), self._commands))
+            await asyncio.sleep(0)
 
-    async def _answer(self, message: list[bytes]) -> None:
-        *envelope, request = message
-        command = None
-        with suppress(ValueError, TypeError, KeyError, RecursionError):
-            command = json.loads(request)["command"]
-        if command == "status":
-            reply = self._status()
-        elif command == "reload":
-            reply = await self._reload()
-        else:
-            reply = {"ok": False, "error": 'send {"command": "status"} or {"command": "reload"}'}
-        await self._sockets.control.send_multipart([*envelope, to_json(reply).encode()])
-
-    def _status(self) -> dict[str, Any]:
-        engine = self._pipeline.engine
-        return {
-            "ok": True,
-            "version": self._version,
-            "uptime": time.monotonic() - self._began,
-            "atlas": {
-                "path": str(engine.config.atlas or "starter"),
-                "count": len(engine.atlas),
-                "patterns": len(engine.atlas.hierarchy.patterns),
-            },
-            "embedder": engine.embedder.plugin.name,
-            "recognizer": engine.recognizer.name,
-            "backlog": self._inbox.backlog,
-            "streams": {
-                name: {"rate": stream.rate, "seconds": stream.seconds}
-                for name, stream in self._pipeline.streams.copy().items()
-            },
-            "events": {type_: self._totals[type_] for type_ in TYPES},
-        }
-
-    async def _reload(self) -> dict[str, Any]:
+    async def _reload(self, _: dict[str, Any]) -> Mapping[str, Any]:
         """Build a whole new engine beside the running one, and swap only if that succeeds."""
         async with self._reloading:
             try:
-                self._pipeline.engine = await _in_thread(self._new_engine)
+                engine, clients = await in_thread(self._load_anew)
             except Exception as error:
                 message = f"kept the old config: {explain(error)}"
-                self._publish(event("error", message=message))
+                self._publisher.now(event("error", message=message))
                 return {"ok": False, "error": message}
+            self._pipeline.engine, self._binding.clients = engine, clients
+            self._guard.timeout = engine.config.hook_timeout
         log.info("reloaded")
         return self._status()
 
-    def _new_engine(self) -> Engine:
+    def _load_anew(self) -> tuple[Engine, set[bytes]]:
         config = self._load_config()
         for key in _FIXED_AT_START:
-            if getattr(config, key) != getattr(self._pipeline.engine.config, key):
+            if attrgetter(key)(config) != attrgetter(key)(self._pipeline.engine.config):
                 raise SopdError(f"a change of `{key}` needs a restart")
-        engine = Engine(config)
-        engine.warm_up(thoroughly=True)
-        return engine
+        return self._engine(config), keys.allowed(config.curve.clients)
 
 
-def _in_thread(function: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
-    """Like `asyncio.to_thread`, but a thread that hangs cannot keep the process alive."""
-    future: Future[T] = Future()
-
-    def run() -> None:
-        future.set_running_or_notify_cancel()
-        try:
-            future.set_result(function(*arguments))
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return asyncio.wrap_future(future)
+async def _until(deadline: float, futures: list[asyncio.Future[Any]]) -> None:
+    if futures:
+        await asyncio.wait(futures, timeout=max(0.05, deadline - time.monotonic()))

@@ -1,9 +1,11 @@
 """Hands events to a sink plugin, so that a slow or broken one harms nothing else."""
 
 import json
+import time
 from collections import deque
 from collections.abc import Callable
 from threading import Event as Flag
+from typing import Any
 
 from sopd.errors import SopdError
 from sopd.events import Event, event
@@ -14,36 +16,61 @@ BACKLOG = 10_000
 
 class Sink:
     def __init__(
-        self, deliver: Callable[[list[Event]], object], publish: Callable[[Event], None]
+        self,
+        name: str,
+        deliver: Callable[[list[Event]], object],
+        finish: Callable[[], object],
+        publish: Callable[[Event], None],
     ) -> None:
-        self._deliver = deliver
-        self._publish = publish
+        self._name, self._deliver, self._finish, self._publish = name, deliver, finish, publish
         self._waiting: deque[bytes] = deque(maxlen=BACKLOG)
         self._wake = Flag()
         self._open = True
+        self._state, self._dropped = "delivering", 0
+        self._busy_since: float | None = None
+
+    def describe(self) -> dict[str, Any]:
+        queue = {"waiting": len(self._waiting), "dropped": self._dropped}
+        return {"sink": self._name, "state": self._state} | queue
 
     def put(self, payload: bytes) -> None:
         """Take an event as JSON, so that each sink has a copy of its own."""
+        if len(self._waiting) == BACKLOG:
+            self._dropped += 1
+            self._trouble("behind", f"sink {self._name} is {BACKLOG} events behind, and loses some")
         self._waiting.append(payload)
         self._wake.set()
+
+    def check(self, patience: float) -> None:
+        since = self._busy_since
+        if since is not None and time.monotonic() - since > patience:
+            self._trouble("stuck", f"sink {self._name} has not returned for {patience:g} s")
 
     def close(self) -> None:
         self._open = False
         self._wake.set()
 
     def run(self) -> None:
-        failing = False
         while self._open or self._waiting:
-            if not self._waiting:
+            if self._waiting:
+                self._try([json.loads(self._waiting.popleft()) for _ in range(len(self._waiting))])
+            else:
                 self._wake.wait()
                 self._wake.clear()
-                continue
-            events = [json.loads(self._waiting.popleft()) for _ in range(len(self._waiting))]
-            try:
-                self._deliver(events)
-                failing = failing and all(each["type"] == "error" for each in events)
-            except (SopdError, OSError) as error:
-                # Once for each spell of failure, or the report would come back and fail again.
-                if not failing:
-                    self._publish(event("error", message=str(error)))
-                failing = True
+        self._finish()
+
+    def _try(self, events: list[Event]) -> None:
+        self._busy_since = time.monotonic()
+        try:
+            self._deliver(events)
+            if any(each["type"] not in ("error", "heartbeat") for each in events):
+                self._state = "delivering"
+        except (SopdError, OSError) as error:
+            self._trouble("failing", str(error))
+        self._busy_since = None
+
+    def _trouble(self, state: str, message: str) -> None:
+        """Once for each spell, or the report would come back and fail again."""
+        if self._state == "delivering":
+            self._state = state
+            self._publish(event("error", message=message))

@@ -1,38 +1,77 @@
-"""Where the daemon's audio comes from: the bus, and source plugins."""
+"""Runs a source plugin, and tells its state from what it yields."""
 
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable
+from pathlib import Path
 from threading import Event as Flag
+from typing import Any
 
-import zmq
-
-from sopd.bus.audio import decode
+from sopd.daemon.inbox import Inbox
 from sopd.errors import SopdError
+from sopd.events import Event, event
 from sopd.host.host import Plugin
 from sopd.host.loading import explain
 from sopd.records import Chunk, Fault
 
-DRAIN_SECONDS = 3.5
-"""How long the bus is still read after the order to stop."""
+UNHEALTHY = ("retrying", "stalled", "failed")
 
 
-def from_bus(socket: zmq.Socket[bytes], stopping: Flag) -> Iterator[Chunk | Fault]:
-    with socket:
-        socket.rcvtimeo = 100
-        while not stopping.is_set():
-            with suppress(zmq.Again):
-                yield from decode(socket.recv_multipart())
-        deadline = time.monotonic() + DRAIN_SECONDS
-        while time.monotonic() < deadline and socket.poll(5):
-            yield from decode(socket.recv_multipart())
+class Source:
+    def __init__(
+        self,
+        plugin: Plugin,
+        inbox: Inbox,
+        publish: Callable[[Event], None],
+        owners: dict[str, "Source"],
+    ) -> None:
+        self._owners = owners
+        """Shared by all sources: whose each open stream is."""
+        self._plugin, self._inbox, self._publish = plugin, inbox, publish
+        self._name = Path(plugin.name).name
+        self._state, self._message = "starting", ""
+        self._stream: str | None = None
+        self._expected_since: float | None = None
 
+    def describe(self) -> dict[str, Any]:
+        about = {"source": self._name, "state": self._state, "message": self._message}
+        return about | {"stream": self._stream}
 
-def from_plugin(plugin: Plugin, stopping: Flag) -> Iterator[Chunk | Fault]:
-    try:
-        for item in plugin.call("sopd_listen", iter, stopping=stopping):
-            if not isinstance(item, Chunk | Fault):
-                raise SopdError(f"it yielded a {type(item).__name__}, not a Chunk or a Fault")
-            yield item
-    except Exception as error:
-        yield Fault(f"source {plugin.name} has stopped: {explain(error)}")
+    def run(self, stopping: Flag) -> None:
+        try:
+            for item in self._plugin.call("sopd_listen", iter, stopping=stopping):
+                self._take(item)
+        except (Exception, SystemExit) as error:
+            message = f"source {self._name} has stopped: {explain(error)}"
+            self._inbox.put(Fault(message))
+            self._become("failed", message)
+        else:
+            self._become("finished")
+        self._expected_since = None
+
+    def check(self, patience: float) -> None:
+        """A source has stalled if it goes quiet in the middle of a stream."""
+        since = self._expected_since
+        if since is not None and time.monotonic() - since > patience:
+            self._become("stalled", f"it has given no audio for {patience:g} s")
+
+    def _take(self, item: object) -> None:
+        if not isinstance(item, Chunk | Fault):
+            raise SopdError(f"it yielded a {type(item).__name__}, not a Chunk or a Fault")
+        self._stream, self._expected_since = item.stream or self._stream, None
+        if isinstance(item, Fault):
+            self._become("retrying", item.message)
+        elif self._owners.setdefault(item.stream, self) is not self:
+            raise SopdError(f"another source has the stream {item.stream!r}; set its `stream`")
+        else:
+            self._become("listening")
+            if item.end:
+                del self._owners[item.stream]
+        if room := self._inbox.put(item):
+            room.result()
+        if isinstance(item, Chunk) and not item.end:
+            self._expected_since = time.monotonic()
+
+    def _become(self, state: str, message: str = "") -> None:
+        previous, self._state, self._message = self._state, state, message
+        if state != previous:
+            self._publish(event("source", **self.describe()))

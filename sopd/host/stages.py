@@ -14,7 +14,7 @@ from sopd.atlas.hierarchy import Hierarchy
 from sopd.audio.windows import Detect
 from sopd.events import Event
 from sopd.host.host import Host, Plugin
-from sopd.records import Candidate, Floats, Interpretation, Labels, Recognition
+from sopd.records import Candidate, Floats, Interpretation, Labels, Query, Recognition
 
 BATCH = 16
 """The most windows in one call to an embedder."""
@@ -24,11 +24,13 @@ def everything_is_speech(frames: Floats, state: dict[str, Any]) -> Floats:
     return np.ones(len(frames))
 
 
-def detector(host: Host) -> Detect:
-    if host.config.detector is None:
-        return everything_is_speech
-    plugin = host.plugin("detector")
+def configured_detector(host: Host) -> Detect:
+    return (
+        everything_is_speech if host.config.detector is None else detector(host.plugin("detector"))
+    )
 
+
+def detector(plugin: Plugin) -> Detect:
     def detect(frames: Floats, state: dict[str, Any]) -> Floats:
         def check(result: Any) -> Floats:
             return _finite(result, len(frames), dimensions=1)
@@ -41,10 +43,15 @@ def detector(host: Host) -> Detect:
 @dataclass(frozen=True)
 class Embedder:
     plugin: Plugin
+    width: int | None = None
+    """The dimensions that an atlas expects."""
 
     def __call__(self, windows: Floats) -> Floats:
         def check(result: Any) -> Floats:
-            return _finite(result, len(windows), dimensions=2)
+            embeddings = _finite(result, len(windows), dimensions=2)
+            if self.width not in (None, width := embeddings.shape[1]):
+                raise ValueError(f"it returned {width} dimensions, and the atlas has {self.width}")
+            return embeddings
 
         return self.plugin.call("sopd_embed", check, windows=windows)
 
@@ -102,6 +109,16 @@ def recognize(plugin: Plugin, embeddings: Floats, atlas: Atlas) -> list[Recognit
 
 def publish(plugin: Plugin, events: list[Event]) -> None:
     plugin.call("sopd_publish", lambda _: None, events=events)
+
+
+def notify(plugin: Plugin, hook: str, **arguments: object) -> None:
+    """Call an optional hook that returns nothing."""
+    if plugin.implements(hook):
+        plugin.call(hook, lambda _: None, **arguments)
+
+
+def history(plugin: Plugin, query: Query) -> list[Event]:
+    return plugin.call("sopd_history", list, query=query)
 
 
 def _number(value: float) -> float:

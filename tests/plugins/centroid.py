@@ -10,8 +10,15 @@ import sopd
 
 
 class Centroid:
-    def __init__(self, on_loud: str = "work", delay: float = 0, version: str = "1", log: str = ""):
-        self.log = log
+    def __init__(
+        self,
+        on_loud: str = "work",
+        delay: float = 0,
+        version: str = "1",
+        log: str = "",
+        cheap: bool = False,
+    ):
+        self.log, self.cheap = log, cheap
         self.on_loud, self.delay, self.version = on_loud, delay, version
 
     @sopd.hookimpl
@@ -20,6 +27,8 @@ class Centroid:
         if self.log:
             with Path(self.log).open("a") as file:
                 file.write(f"{os.getpid()}\n" * len(windows))
+        if self.cheap:
+            return np.ones((len(windows), 2))
         power = np.abs(np.fft.rfft(windows.astype(float))) ** 2 + 1e-12
         angles = (power * np.linspace(0, 3, power.shape[1])).sum(axis=1) / power.sum(axis=1)
         embeddings = np.column_stack([np.cos(angles), np.sin(angles)])

@@ -1,0 +1,26 @@
+"""Log lines on standard error, as text or as JSON."""
+
+import logging
+
+from sopd.events import to_json
+from sopd.text import printable
+
+
+class _Plain(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return f"sopd: {printable(record.getMessage())}"
+
+
+class _Json(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        about = {"time": record.created, "level": record.levelname.lower(), "logger": record.name}
+        return to_json(about | {"message": record.getMessage()})
+
+
+def log_to_stderr(style: str = "plain", level: str = "info") -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Json() if style == "json" else _Plain())
+    logging.basicConfig(handlers=[handler], force=True)
+    logging.captureWarnings(True)
+    for name in ("sopd", "sopd_plugins"):
+        logging.getLogger(name).setLevel(level.upper())

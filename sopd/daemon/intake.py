@@ -1,0 +1,129 @@
+"""Takes audio from the bus. Each sender's bytes are relayed to a PULL socket of its own.
+
+One shared socket could only pause all senders or none, so a bulk sender would hold up live ones.
+And when a peer hangs up on a full queue, libzmq discards what is still in the kernel's buffer: the
+relay hangs up only after it has all been read.
+"""
+
+import asyncio
+import socket
+import time
+from contextlib import closing, suppress
+from tempfile import TemporaryDirectory
+
+import zmq
+import zmq.asyncio
+
+from sopd.bus.audio import MAX_FRAME_BYTES, decode
+from sopd.daemon.binding import MAX_SENDERS, Binding
+from sopd.daemon.inbox import Inbox
+from sopd.records import Fault
+
+_TOO_LARGE = (
+    f"dropped a sender: its message is over {MAX_FRAME_BYTES // 2**20} MiB, "
+    "or it is not a ZeroMQ PUSH socket with a key that is allowed"
+)
+
+
+class Intake:
+    def __init__(self, binding: Binding, inbox: Inbox) -> None:
+        self._binding, self._inbox = binding, inbox
+        self._senders: dict[asyncio.Task[None], _Sender] = {}
+
+    async def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        task = asyncio.current_task()
+        assert task is not None
+        with closing(writer), suppress(asyncio.CancelledError):
+            if len(self._senders) >= MAX_SENDERS:
+                self._inbox.put(Fault(f"{MAX_SENDERS} senders are connected, which is the limit"))
+                return
+            try:
+                writer.get_extra_info("socket").setsockopt(
+                    socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1
+                )
+                with self._binding.socket(zmq.PULL) as pull:
+                    self._senders[task] = _Sender(pull, self._inbox)
+                    await self._senders[task].serve(reader, writer)
+            except (OSError, zmq.ZMQError) as error:
+                self._inbox.put(Fault(f"cannot take a sender's audio: {error}"))
+            finally:
+                self._senders.pop(task, None)
+
+    async def drain(self, deadline: float) -> None:
+        """Go on while any sender is catching up, then hang up on them all."""
+        await asyncio.sleep(0.05)
+        while time.monotonic() < deadline and any(s.is_behind for s in self._senders.values()):
+            await asyncio.sleep(0.05)
+        for task in self._senders:
+            task.cancel()
+        await asyncio.gather(*self._senders)
+
+
+class _Sender:
+    def __init__(self, pull: zmq.asyncio.Socket, inbox: Inbox) -> None:
+        pull.maxmsgsize, pull.rcvhwm = MAX_FRAME_BYTES, 4
+        self._pull, self._inbox = pull, inbox
+        self._has_room = asyncio.Event()
+        self._has_room.set()
+        self._waited_at = 0.0
+        self._unfinished_bytes = 0
+
+    @property
+    def is_behind(self) -> bool:
+        return not self._has_room.is_set() or time.monotonic() - self._waited_at < 0.2
+
+    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        # A socket's path is short, and TMPDIR may not be.
+        with TemporaryDirectory(prefix="sopd-", dir="/tmp") as folder:
+            self._pull.bind(f"ipc://{folder}/s")
+            inner_reader, inner_writer = await asyncio.open_unix_connection(f"{folder}/s")
+        relaying = asyncio.create_task(self._relay(reader, inner_writer))
+        receiving = asyncio.create_task(self._receive())
+        try:
+            with closing(inner_writer), suppress(OSError):
+                while handshake := await inner_reader.read(2**12):
+                    writer.write(handshake)
+            was_dropped = not relaying.done() or not relaying.result()
+            await asyncio.sleep(0.05)  # ZeroMQ hands over its last messages as it hangs up.
+            while not self._has_room.is_set():
+                await self._has_room.wait()
+                await asyncio.sleep(0.05)
+            if was_dropped:
+                self._inbox.put(Fault(_TOO_LARGE))
+        finally:
+            relaying.cancel()
+            receiving.cancel()
+
+    async def _relay(self, reader: asyncio.StreamReader, inner: asyncio.StreamWriter) -> bool:
+        """Whether it was the sender that ended it."""
+        try:
+            while data := await _read(reader):
+                # ZeroMQ limits each frame, but would buffer any number of them in one message.
+                self._unfinished_bytes += len(data)
+                if self._unfinished_bytes > MAX_FRAME_BYTES + 2**22:
+                    inner.close()
+                    return False
+                inner.write(data)
+                await inner.drain()
+                await self._has_room.wait()
+            inner.write_eof()
+        except OSError:
+            return False
+        return True
+
+    async def _receive(self) -> None:
+        while True:
+            frames = await self._pull.recv_multipart()
+            self._unfinished_bytes = 0
+            for item in decode(frames):
+                if room := self._inbox.put(item):
+                    self._has_room.clear()
+                    await asyncio.shield(asyncio.wrap_future(room))
+                    self._waited_at = time.monotonic()
+                    self._has_room.set()
+
+
+async def _read(reader: asyncio.StreamReader) -> bytes:
+    with suppress(OSError):
+        return await reader.read(2**18)
+    return b""

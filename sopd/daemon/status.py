@@ -1,0 +1,92 @@
+"""How the daemon is, as the `status` command says it."""
+
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from sopd.daemon.guard import BUCKETS, Guard
+from sopd.daemon.inbox import Inbox
+from sopd.daemon.sinks import Sink
+from sopd.daemon.sources import UNHEALTHY, Source
+from sopd.daemon.worker import Worker
+from sopd.events import TYPES
+from sopd.pipeline import Pipeline
+
+_STALL_SECONDS = 5
+_version = cache(version)
+
+
+@dataclass(frozen=True)
+class Status:
+    """It only reads, so any thread may call it."""
+
+    pipeline: Pipeline
+    inbox: Inbox
+    worker: Worker
+    guard: Guard
+    sources: list[Source]
+    sinks: list[Sink]
+    events: Counter[str]
+    began: float = field(default_factory=time.monotonic)
+
+    def __call__(self) -> dict[str, Any]:
+        engine, audio = self.pipeline.engine, self._audio()
+        sources = [source.describe() for source in self.sources]
+        problems = [
+            f"source {each['stream'] or each['source']} is {each['state']}: {each['message']}"
+            for each in sources
+            if each["state"] in UNHEALTHY
+        ]
+        if self.worker.stuck_for > _STALL_SECONDS or self.guard.has_given_up:
+            problems.append("the pipeline is stalled in a plugin")
+        return {
+            "ok": True,
+            "version": _version("sopd"),
+            "uptime": time.monotonic() - self.began,
+            "problems": problems,
+            "atlas": {
+                "path": str(engine.config.atlas or "starter"),
+                "count": len(engine.atlas),
+                "patterns": len(engine.atlas.hierarchy.patterns),
+            },
+            "embedder": engine.embedder.plugin.name,
+            "recognizer": engine.recognizer.name,
+            "backlog": audio["waiting"],
+            "audio": audio,
+            "streams": self._streams(),
+            "sources": sources,
+            "sinks": [sink.describe() for sink in self.sinks],
+            "events": {type_: self.events[type_] for type_ in TYPES},
+            "hooks": {
+                hook: {"seconds": timing.seconds, "buckets": BUCKETS, "counts": [*timing.counts]}
+                for hook, timing in self.guard.timings.copy().items()
+            },
+        }
+
+    def _audio(self) -> dict[str, float]:
+        totals = self.pipeline.totals
+        received = self.inbox.received
+        seconds = {
+            "received": received,
+            "waiting": received - totals.taken - totals.refused,
+            "processed": totals.taken - totals.lost,
+            "lost": totals.lost,
+            "refused": totals.refused,
+            "missing": totals.missing,
+        }
+        return {name: float(value) for name, value in seconds.items()}
+
+    def _streams(self) -> dict[str, Any]:
+        return {
+            name: {
+                "rate": stream.rate,
+                "seconds": stream.seconds,
+                "backlog": self.inbox.backlog(name),
+                "level": stream.level,
+                "speech": stream.is_speech,
+            }
+            for name, stream in self.pipeline.streams.copy().items()
+        }
