@@ -3,76 +3,136 @@
 import ctypes.util
 import os
 import shutil
+import signal
 import subprocess
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Event
 
 import pytest
 
 import sopd
-from helpers import genders, of_type, require, run_json, running, until
+from helpers import (
+    RATE,
+    SOPD,
+    background,
+    genders,
+    of_type,
+    require,
+    run_json,
+    running,
+    silence,
+    until,
+    wait_for,
+)
+from sopd_plugins import live
+
+
+class Room:
+    """A sound server whose only input hears what is played into `room`."""
+
+    def __init__(self, folder):
+        self.folder, self.socket = folder, Path(folder, "pulse.sock")
+        self.env = os.environ | {"PULSE_SERVER": f"unix:{self.socket}"}
+        self.start()
+
+    def start(self):
+        self.socket.unlink(missing_ok=True)
+        self.server = subprocess.Popen(
+            [
+                *("pulseaudio", "-n", "--exit-idle-time=-1", "--use-pid-file=no"),
+                *("-L", f"module-native-protocol-unix socket={self.socket} auth-anonymous=1"),
+                *("-L", "module-null-sink sink_name=room rate=48000 channels=2 norewinds=1"),
+            ],
+            env=os.environ | {"HOME": self.folder, "XDG_RUNTIME_DIR": self.folder},
+        )
+        wait_for(self.socket.exists)
+
+    def kill(self):
+        self.server.kill()
+        self.server.wait()
 
 
 @pytest.fixture(scope="module")
 def room():
-    """The environment of a sound server whose only input hears what is played into `room`."""
     packages = "needs Debian's pulseaudio, pulseaudio-utils, libasound2-plugins and libportaudio2"
     require(shutil.which("pulseaudio") and shutil.which("paplay"), packages)
     require(ctypes.util.find_library("portaudio"), packages)
     with TemporaryDirectory(dir="/tmp") as folder:
-        socket = Path(folder, "pulse.sock")
-        server = subprocess.Popen(
-            [
-                *("pulseaudio", "-n", "--exit-idle-time=-1", "--use-pid-file=no"),
-                *("-L", f"module-native-protocol-unix socket={socket} auth-anonymous=1"),
-                *("-L", "module-null-sink sink_name=room rate=48000 channels=2 norewinds=1"),
-            ],
-            env=os.environ | {"HOME": folder, "XDG_RUNTIME_DIR": folder},
-        )
+        room = Room(folder)
         try:
-            while not socket.exists():
-                assert server.poll() is None, "PulseAudio did not start"
-                time.sleep(0.05)
-            environment = os.environ | {"PULSE_SERVER": f"unix:{socket}"}
-            require("pulse" in str(run_json("devices", env=environment)), packages)
-            yield environment
+            require("pulse" in str(run_json("devices", env=room.env)), packages)
+            yield room
         finally:
-            server.kill()
-            server.wait()
+            room.kill()
 
 
-def test_a_microphone_gives_recognitions(room):
-    with running("--mic", "--device", "pulse", env=room) as daemon:
-        events = daemon.client.subscribe()
-        while "mic" not in daemon.client.status()["streams"]:
-            time.sleep(0.1)
-        subprocess.run(["paplay", "-d", "room", sopd.DEMO_AUDIO], env=room, check=True)
+def test_several_microphones_and_a_remote_one_give_recognitions(room):
+    with running("--device", "pulse", "--device", "pulse", env=room.env) as daemon:
+        events, names = daemon.client.subscribe(), {"mic", "mic-2", "porch"}
+        remote = *SOPD, "send", "--device", "pulse", "--stream", "porch", "--bus", daemon.bus
+        with background(*remote, env=room.env) as sender:
+            wait_for(lambda: set(daemon.client.status()["streams"]) == names)
+            subprocess.run(["paplay", "-d", "room", sopd.DEMO_AUDIO], env=room.env, check=True)
+            sender.terminate()
+            heard = until(events, "stream_end")
+            assert (sender.wait(30), heard[-1]["stream"], heard[-1]["reason"]) == (
+                0,
+                "porch",
+                "end",
+            )
         daemon.process.terminate()
-        heard = until(events, "stream_end")
+        heard += until(events, "stream_end", count=2)
         assert daemon.process.wait(30) == 0
     assert not of_type("error", heard)
-    said = genders(heard)
-    assert said == ["female"] * said.count("female") + ["male"] * said.count("male")
-    assert min(said.count("female"), said.count("male")) >= 2
+    for name in names:
+        said = genders(event for event in heard if event["stream"] == name)
+        assert said == ["female"] * said.count("female") + ["male"] * said.count("male")
+        assert min(said.count("female"), said.count("male")) >= 2
 
 
-def test_a_microphone_that_cannot_wait_reports_what_it_dropped(room, tones):
-    # The first window holds the pipeline for longer than every queue on the way can last.
-    slow = ["detector=null", "window.hop=600", "window.seconds=0.5", "wrappers=[stall.py]"]
-    with TemporaryDirectory() as folder:
-        Path(folder, "stall.py").write_text(
-            "import sopd, time\n@sopd.hookimpl(wrapper=True)\ndef sopd_recognize():\n"
-            "    time.sleep(DELAYS.pop() if DELAYS else 0)\n    return (yield)\nDELAYS = [30]"
-        )
-        settings = [f"--set={key}" for key in slow]
-        with running("-c", tones, "--device", "pulse", *settings, env=room, cwd=folder) as daemon:
-            gap = until(daemon.client.subscribe(), "gap")[-1]
-    assert gap["end"] - gap["start"] > 1
+@pytest.mark.parametrize("fate", ["killed", "frozen"])
+def test_a_microphone_is_reopened_when_its_server_comes_back(room, tones, fate):
+    (index,) = (d["index"] for d in run_json("devices", env=room.env)[0] if d["name"] == "pulse")
+    with running("-c", tones, "--device", index, env=room.env, stderr=subprocess.PIPE) as daemon:
+        wait_for(lambda: daemon.client.status()["streams"])
+        events = daemon.client.subscribe()
+        room.kill() if fate == "killed" else room.server.send_signal(signal.SIGSTOP)
+        try:
+            (trouble,) = of_type("source", until(events, "source"))
+            status = daemon.client.status()
+        finally:
+            room.start() if fate == "killed" else room.server.send_signal(signal.SIGCONT)
+        heard = until(events, "gap")
+        assert daemon.client.status()["problems"] == []
+        daemon.process.terminate()
+        logged = daemon.process.communicate()[1].splitlines()
+    assert trouble["state"] == status["sources"][0]["state"] == "retrying"
+    assert "cannot record from pulse" in status["problems"][0]
+    assert of_type("source", heard)[0]["state"] == "listening"
+    assert heard[-1]["end"] - heard[-1]["start"] > 0.9
+    assert all(line.startswith(b"sopd: ") for line in logged)
+
+
+def test_a_source_that_cannot_wait_drops_its_oldest_audio_and_its_offsets_say_so():
+    captured = Event()
+
+    def capture(feed, stopping):
+        for second in range(100):
+            feed.hear(silence(1), RATE, at=second)
+        feed.hear(silence(1), RATE, at=102, lost_some=True)
+        captured.set()
+
+    chunks = live.LiveFeed("mic", capture).listen(Event())
+    next(chunks)
+    captured.wait()
+    offsets = [chunk.offset / RATE for chunk in chunks if not chunk.end]
+    assert len(offsets) <= live.BACKLOG_SECONDS
+    assert offsets[-20:] == [*range(81, 100), 102]
 
 
 def test_a_missing_microphone_is_retried_and_the_daemon_lives(room, tones):
-    with running("-c", tones, "--device", "no such thing", env=room) as daemon:
+    with running("-c", tones, "--device", "no such thing", env=room.env) as daemon:
         first, second = of_type("error", until(daemon.client.subscribe(), "error", count=2))
         assert daemon.client.status()["ok"]
     assert "no such thing" in first["message"]

@@ -1,22 +1,75 @@
+import logging
+import socket
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from threading import Event as Flag
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-import sopd
-from sopd.cli.options import Bus, ConfigFile, Json, Overrides, configure
+from sopd.cli.options import Bus, ConfigFile, Json, Overrides, configure, connect, stop_on_sigterm
 from sopd.cli.output import say_events
+from sopd.errors import SopdError
+
+if TYPE_CHECKING:
+    from sopd.config import Config
+
+log = logging.getLogger(__name__)
 
 
 def send(
-    file: Annotated[Path, Argument(help="An audio file.")],
-    stream: Annotated[str | None, Option(metavar="ID", help="Default: the file's name.")] = None,
-    realtime: Annotated[bool, Option("--realtime", help="Send at the pace it plays.")] = False,
+    file: Annotated[
+        str | None, Argument(help="An audio file, a URL, or - for raw PCM on standard input.")
+    ] = None,
+    stream: Annotated[
+        str | None, Option(metavar="ID", help="Default: the file's name, or this machine's.")
+    ] = None,
+    realtime: Annotated[
+        bool, Option("--realtime", help="Send a file at the pace it plays.")
+    ] = False,
+    mic: Annotated[bool, Option("--mic", help="Send a microphone, until stopped.")] = False,
+    device: Annotated[str | None, Option(metavar="NAME", help="Which one. Implies --mic.")] = None,
+    rate: Annotated[int, Option(help="Of raw PCM.")] = 16_000,
+    channels: Annotated[int, Option(help="Of raw PCM.")] = 1,
+    format: Annotated[str, Option(help="Of raw PCM: s16le, s32le or f32le.")] = "s16le",
     bus: Bus = None,
     config: ConfigFile = None,
     overrides: Overrides = None,
     json: Json = False,
 ) -> None:
-    """Send a file to the daemon, and print its events."""
-    with sopd.Client(configure(config, overrides, bus=bus).bus) as client:
-        say_events(client.analyze(stream or file.stem, file, realtime), json)
+    """Send a file to the daemon and print its events, or forward live audio."""
+    settings = configure(config, overrides, bus=bus)
+    if (file is None) != bool(mic or device):
+        raise SopdError("give a file or --mic, and not both")
+    live_stream = stream or socket.gethostname()
+    if file is None:
+        _forward(settings, live_stream, "microphone", device=device)
+    elif file == "-":
+        _forward(settings, live_stream, "stdin", rate=rate, channels=channels, format=format)
+    elif "://" in file:
+        _forward(settings, live_stream, "url", url=file)
+    else:
+        with connect(settings) as client:
+            say_events(client.analyze(stream or Path(file).stem, file, realtime), json)
+
+
+def _forward(config: "Config", stream: str, source: str, **options: object) -> None:
+    import numpy as np
+
+    from sopd.config import PluginChoice
+    from sopd.host.host import Host
+
+    plugin = Host(config).plugin(
+        "source", PluginChoice().over(source, options | {"stream": stream})
+    )
+    stopping = Flag()
+    stop_on_sigterm()
+    with suppress(KeyboardInterrupt), connect(config) as client:
+        log.info("sending the stream %r; `sopd watch` shows its events", stream)
+        try:
+            client.forward(plugin.call("sopd_listen", iter, stopping=stopping))
+        except KeyboardInterrupt:
+            stopping.set()
+            with suppress(SopdError):
+                client.send(stream, np.empty(0), 16_000, end=True)
+            raise
