@@ -1,0 +1,36 @@
+"""The `jsonl` sink."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+import sopd
+from sopd_plugins.sinks import ALL_BUT_HEARTBEATS, Types
+
+
+class JsonLines:
+    """Appends events to a file. It is opened for each batch, so logrotate may move it."""
+
+    def __init__(self, path: Path, types: Types = ALL_BUT_HEARTBEATS) -> None:
+        self._path, self._types = path, types
+
+    @sopd.hookimpl
+    def sopd_open(self) -> None:
+        self._opened().close()
+
+    @sopd.hookimpl
+    def sopd_publish(self, events: Sequence[sopd.Event]) -> None:
+        if lines := [f"{json.dumps(event)}\n" for event in events if event["type"] in self._types]:
+            with self._opened() as file:
+                file.write("".join(lines).encode())
+
+    def _opened(self) -> BinaryIO:
+        file = os.fdopen(os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600), "ab")
+        # A crash or a full disk may have left half a line, which must not spoil the next.
+        if (size := os.fstat(file.fileno()).st_size) and os.pread(
+            file.fileno(), 1, size - 1
+        ) != b"\n":
+            file.write(b"\n")
+        return file

@@ -1,0 +1,93 @@
+"""The `webhook` sink."""
+
+import json
+import os
+import time
+import urllib.error
+import urllib.request
+from collections.abc import Sequence
+from contextlib import suppress
+from http.client import HTTPException
+from queue import Empty, Queue
+from threading import Event, Thread
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from pydantic import Field
+
+import sopd
+from sopd_plugins.sinks import ALL_BUT_HEARTBEATS, Types
+
+_LONGEST_RETRY_SECONDS = 30
+
+
+class _NoRedirects(urllib.request.HTTPRedirectHandler):
+    def redirect_request(self, *_: object) -> None:
+        """One would turn the POST into a GET, and hand the token to another host."""
+
+
+class Webhook:
+    """POSTs each event as JSON, in order, and retries until the server takes or refuses it."""
+
+    def __init__(
+        self,
+        url: Annotated[str, Field(pattern=r"^https?://[^/@]+(/|$)")],
+        types: Types = ALL_BUT_HEARTBEATS,
+        token_variable: str = "SOPD_WEBHOOK_TOKEN",
+        queue: Annotated[int, Field(ge=1)] = 10_000,
+    ) -> None:
+        self._url, self._types, self._limit = os.path.expandvars(url), types, queue
+        self._headers = {"Content-Type": "application/json", "User-Agent": "sopd"}
+        if token := os.environ.get(token_variable):
+            self._headers["Authorization"] = f"Bearer {token.strip()}"
+        self._waiting: Queue[sopd.Event] = Queue()
+        self._problem: str | None = None
+        self._closing = Event()
+
+    @sopd.hookimpl
+    def sopd_open(self) -> None:
+        Thread(target=self._deliver, daemon=True).start()
+
+    @sopd.hookimpl
+    def sopd_publish(self, events: Sequence[sopd.Event]) -> None:
+        for event in events:
+            if event["type"] in self._types:
+                self._waiting.put(event)
+        while self._waiting.qsize() > self._limit:
+            with suppress(Empty):
+                self._waiting.get_nowait()
+                self._waiting.task_done()
+            self._problem = f"it is {self._limit} events behind, so the oldest are dropped"
+        if problem := self._problem:
+            self._problem = None
+            # The host alone, since the rest of a webhook's address is often its secret.
+            raise sopd.SopdError(f"{urlsplit(self._url).netloc}: {problem}")
+
+    @sopd.hookimpl
+    def sopd_close(self) -> None:
+        deadline = time.monotonic() + 0.5
+        while self._waiting.unfinished_tasks and time.monotonic() < deadline:
+            time.sleep(0.01)
+        self._closing.set()
+
+    def _deliver(self) -> None:
+        opener = urllib.request.build_opener(_NoRedirects)
+        while not self._closing.is_set():
+            event, delay = self._waiting.get(), 0.25
+            while not self._is_settled(opener, event) and not self._closing.wait(delay):
+                delay = min(2 * delay, _LONGEST_RETRY_SECONDS)
+            self._waiting.task_done()
+
+    def _is_settled(self, opener: urllib.request.OpenerDirector, event: sopd.Event) -> bool:
+        request = urllib.request.Request(self._url, json.dumps(event).encode(), self._headers)
+        try:
+            opener.open(request, timeout=10).close()
+        except urllib.error.HTTPError as error:
+            is_final = error.code < 500 and error.code not in (408, 429)
+            outcome = "the event is dropped" if is_final else "retrying"
+            self._problem = f"it answered {error.code}; {outcome}"
+            return is_final
+        except (OSError, HTTPException) as error:
+            self._problem = f"{getattr(error, 'reason', type(error).__name__)}; retrying"
+            return False
+        return True
