@@ -2,11 +2,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from sopd.cli.options import AtlasFile, Bus, ConfigFile, Json, Overrides, configure
+from sopd.cli.options import AtlasFile, Bus, ConfigFile, Json, Overrides, Web, configure
 from sopd.cli.output import say_json
 
 if TYPE_CHECKING:
-    from sopd.config import Config
+    from sopd.config import Config, PluginChoice
 
 
 def run(
@@ -14,30 +14,41 @@ def run(
     atlas: AtlasFile = None,
     mic: Annotated[bool, Option("--mic", help="Also listen to a microphone.")] = False,
     device: Annotated[
-        str | None, Option(metavar="NAME", help="Which one, from `sopd devices`. Implies --mic.")
+        list[str] | None,
+        Option(
+            metavar="NAME", help="Which, from `sopd devices`; repeat for several. Implies --mic."
+        ),
     ] = None,
+    web: Web = None,
     config: ConfigFile = None,
     overrides: Overrides = None,
     json: Json = False,
 ) -> None:
     """Run the daemon. With --json it also prints its events."""
-    from sopd.daemon.daemon import serve
+    from sopd.daemon.server import serve
 
     def load_config() -> "Config":
         settings = configure(config, overrides, bus=bus, atlas=atlas)
-        return _with_microphone(settings, device) if mic or device else settings
+        sources, services = settings.sources, settings.services
+        first, *others = device or [""]
+        if mic or first:
+            sources = _including(sources, "microphone", device=first)
+        for number, name in enumerate(others, start=2):
+            sources = sources + _including([], "microphone", device=name, stream=f"mic-{number}")
+        if web:
+            host, _, port = web.rpartition(":")
+            services = _including(services, "web", host=host, port=port)
+        return settings.model_copy(update={"sources": sources, "services": services})
 
     serve(load_config, echo=say_json if json else None)
 
 
-def _with_microphone(config: "Config", device: str | None) -> "Config":
-    """Add a microphone, or point the config's first one at `device`."""
+def _including(
+    choices: list["PluginChoice"], name: str, **flags: str | None
+) -> list["PluginChoice"]:
+    """Add a plugin, or lay the flags over the options of the config's first one of that name."""
     from sopd.config import PluginChoice
 
-    sources = list(config.sources)
-    listed = next((source for source in sources if source.name == "microphone"), None)
-    if listed:
-        sources.remove(listed)
-    options = (listed.options if listed else {}) | ({"device": device} if device else {})
-    sources.append(PluginChoice().over("microphone", options))
-    return config.model_copy(update={"sources": sources})
+    listed = next((choice for choice in choices if choice.name == name), PluginChoice())
+    options = listed.options | {key: flag for key, flag in flags.items() if flag}
+    return [*(c for c in choices if c is not listed), PluginChoice().over(name, options)]

@@ -1,6 +1,7 @@
 """The icicle plot: each pattern is a bar under its parent, as wide as its share of the atlas."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from sopd.atlas.atlas import Atlas
 from sopd.report.rendering import render
@@ -9,6 +10,8 @@ from sopd.text import labels_text
 # Okabe and Ito's colours, which stay apart for colour-blind readers, lightened to carry black text.
 FILLS = ["#f3cf80", "#aad9f4", "#80ceb9", "#e5bcd3", "#f7f1a0", "#eaae80", "#80b8d8"]
 UNLABELLED = "#e4e6ea"
+ICICLE_FILES = [Path(__file__).with_name("templates") / name for name in ("icicle.js", "style.css")]
+"""What a page needs to show the plot, and to make it zoom."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,8 @@ def cells(atlas: Atlas) -> list[Cell]:
     for pattern in patterns:
         spare[pattern.parent or 0] -= pattern.size
     found = [Cell(0, 0, 0, 100, "all known voices", f"{len(atlas):,} embeddings", UNLABELLED)]
-    next_left, fills = {0: spare[0] / 2 * scale}, {}
+    next_left = {0: spare[0] / 2 * scale}
+    fills: dict[str, str] = {}
     for pattern in patterns:
         parent, meaning = pattern.parent or 0, atlas.meanings.get(pattern.id)
         name, detail, fill = (
