@@ -10,15 +10,22 @@ if TYPE_CHECKING:
     from sopd.api import fit as fit
     from sopd.assets import DEMO_AUDIO as DEMO_AUDIO
     from sopd.atlas.atlas import Atlas as Atlas
+    from sopd.atlas.condensing import condense as condense
     from sopd.atlas.dendrogram import Dendrogram as Dendrogram
     from sopd.atlas.hierarchy import Hierarchy as Hierarchy
     from sopd.atlas.hierarchy import Pattern as Pattern
+    from sopd.audio.containers import decoding as decoding
     from sopd.audio.files import read_audio as read_audio
+    from sopd.bus.address import is_loopback as is_loopback
+    from sopd.bus.audio import PcmFormat as PcmFormat
+    from sopd.bus.audio import from_pcm as from_pcm
     from sopd.client import Client as Client
     from sopd.config import PathOrName as PathOrName
     from sopd.corpus.corpus import Corpus as Corpus
+    from sopd.daemon.handle import Daemon as Daemon
     from sopd.errors import SopdError as SopdError
     from sopd.events import Event as Event
+    from sopd.events import EventType as EventType
     from sopd.geometry.neighbours import Neighbours as Neighbours
     from sopd.geometry.sketch import Device as Device
     from sopd.geometry.sketch import Sketch as Sketch
@@ -34,8 +41,11 @@ if TYPE_CHECKING:
     from sopd.records import Interpretation as Interpretation
     from sopd.records import Ints as Ints
     from sopd.records import Labels as Labels
+    from sopd.records import Query as Query
     from sopd.records import Recognition as Recognition
     from sopd.records import Weights as Weights
+    from sopd.report.icicle import ICICLE_FILES as ICICLE_FILES
+    from sopd.report.icicle import icicle as icicle
     from sopd.system import available_cores as available_cores
     from sopd.system import write_atomically as write_atomically
     from sopd.training import TrainingJob as TrainingJob
@@ -45,21 +55,27 @@ _NAMES = {
     "api": "analyze embed evaluate fit",
     "assets": "DEMO_AUDIO",
     "atlas.atlas": "Atlas",
+    "atlas.condensing": "condense",
     "atlas.dendrogram": "Dendrogram",
     "atlas.hierarchy": "Hierarchy Pattern",
+    "audio.containers": "decoding",
     "audio.files": "read_audio",
+    "bus.address": "is_loopback",
+    "bus.audio": "PcmFormat from_pcm",
     "client": "Client",
     "config": "PathOrName",
     "corpus.corpus": "Corpus",
+    "daemon.handle": "Daemon",
     "errors": "SopdError",
-    "events": "Event",
+    "events": "Event EventType",
     "geometry.neighbours": "Neighbours",
     "geometry.sketch": "Device Sketch",
     "hookspecs": "hookimpl",
     "parallel": "spread",
     "progress": "track",
     "records": "SAMPLE_RATE Candidate Chunk Fault Floats Identity Interpretation Ints Labels "
-    "Recognition Weights",
+    "Query Recognition Weights",
+    "report.icicle": "ICICLE_FILES icicle",
     "system": "available_cores write_atomically",
     "training": "TrainingJob",
 }

@@ -59,7 +59,7 @@ def fetch(weights: Weights, url: str | None = None, sha256: str | None = None) -
 
 
 class _SecureRedirects(urllib.request.HTTPRedirectHandler):
-    def redirect_request(self, *arguments: Any) -> urllib.request.Request | None:  # type: ignore[override]
+    def redirect_request(self, *arguments: Any) -> urllib.request.Request | None:
         _require_https(arguments[-1])
         return super().redirect_request(*arguments)
 

@@ -72,8 +72,24 @@ class Hooks(Protocol):
         """Recognizer: one recognition for each of the embeddings (n, dimensions)."""
 
     @hookspec(firstresult=True)
+    def sopd_open(self) -> None:
+        """Sink or service, optional: get ready. An error here stops the daemon's start."""
+
+    @hookspec(firstresult=True)
     def sopd_publish(self, events: Sequence[sopd.Event]) -> None:
         """Sink: take the daemon's events. Runs in a thread of its own."""
+
+    @hookspec(firstresult=True)
+    def sopd_close(self) -> None:
+        """Sink, optional: finish up after the last events, within about half a second."""
+
+    @hookspec(firstresult=True)
+    def sopd_history(self, query: sopd.Query) -> Sequence[sopd.Event]:
+        """Sink, optional: events that it has kept. Runs in any thread, or in another process."""
+
+    @hookspec(firstresult=True)
+    def sopd_serve(self, daemon: sopd.Daemon) -> None:
+        """Service: work beside the pipeline until `daemon.stopping` is set, in its own thread."""
 
 
 ROLES = {
@@ -84,5 +100,6 @@ ROLES = {
     "interpreter": ["sopd_interpret"],
     "recognizer": ["sopd_recognize"],
     "sink": ["sopd_publish"],
+    "service": ["sopd_serve"],
 }
 """The hooks that a plugin must implement to fill each role."""

@@ -113,7 +113,7 @@ def test_speech_is_found_as_well_after_an_hour(speech):
     ].repeat(2)
     config = load_config()
     chunks = (sopd.Chunk("hour", turn, RATE) for _ in range(120))
-    windows = windows_of(chunks, config, stages.detector(Host(config)))
+    windows = windows_of(chunks, config, stages.configured_detector(Host(config)))
     counts = Counter(window.start // 30 for window in windows)
     assert min(counts[minute] for minute in range(120)) >= counts[0] - 1 >= 7
 

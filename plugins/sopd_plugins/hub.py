@@ -5,16 +5,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import sopd
+from sopd_plugins.extras import from_extra
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 
 def snapshot(repository: str, revision: str | None, wanted: Sequence[str], extra: str) -> Path:
     """The folder with those of a model's files that match. Once it is cached, nothing connects."""
-    try:
+    with from_extra(extra):
         import huggingface_hub
-    except ImportError:
-        raise missing(extra) from None
     for offline in (True, False):
         try:
             folder = Path(
@@ -32,7 +31,3 @@ def snapshot(repository: str, revision: str | None, wanted: Sequence[str], extra
                 return folder
             cause = f"it lacks one of {', '.join(wanted)}"
     raise sopd.SopdError(f"{repository} is neither a path nor a model on Hugging Face: {cause}")
-
-
-def missing(extra: str) -> sopd.SopdError:
-    return sopd.SopdError(f"the {extra} embedder needs sopd's `{extra}` extra; install it with pip")

@@ -9,6 +9,7 @@ import numpy as np
 
 import sopd
 from sopd_plugins import hub
+from sopd_plugins.extras import from_extra
 from sopd_plugins.runtime import Runner, core, openvino
 
 Features = Literal["waveform", "wespeaker", "3d-speaker"]
@@ -100,10 +101,8 @@ def _read(path: Path, output: str | None) -> Any:
 
 def _filterbanks(samples: sopd.Floats, bands: int, window: str, scale: int) -> sopd.Floats:
     """Shaped (frames, bands), with each band's mean taken off."""
-    try:
+    with from_extra("onnx"):
         import kaldi_native_fbank as kaldi
-    except ImportError:
-        raise hub.missing("onnx") from None
     options = kaldi.FbankOptions()
     options.frame_opts.dither, options.frame_opts.window_type = 0, window
     options.mel_opts.num_bins = bands

@@ -9,11 +9,10 @@ import torch
 import sopd
 from sopd_plugins import hub
 from sopd_plugins.devices import DeviceName, torch_device
+from sopd_plugins.extras import from_extra
 
-try:
+with from_extra("transformers"):
     import transformers
-except ImportError:
-    raise hub.missing("transformers") from None
 
 
 class Transformers:

@@ -1,5 +1,6 @@
 """The `sopd` command. Commands import what they need as they run, which keeps `--help` quick."""
 
+import logging
 import sys
 from io import TextIOWrapper
 from typing import NoReturn, cast
@@ -13,19 +14,21 @@ from sopd.cli import (
     embed,
     eval,
     fit,
+    history,
     inspect,
+    keygen,
     models,
     plugins,
     report,
     run,
+    schema,
     send,
     status,
     train,
     watch,
 )
-from sopd.cli.output import log_to_stderr
+from sopd.cli.logs import log_to_stderr
 from sopd.errors import SopdError
-from sopd.text import printable
 
 app = typer.Typer(
     help="Says how a speaker network organises each voice that it hears. Try `sopd demo`.",
@@ -39,6 +42,7 @@ for command in (
     send.send,
     watch.watch,
     status.status,
+    history.history,
     analyze.analyze,
     fit.fit,
     inspect.inspect,
@@ -46,11 +50,13 @@ for command in (
     report.report,
     embed.embed,
     train.train,
-    plugins.plugins,
     devices.devices,
+    keygen.keygen,
+    schema.schema,
 ):
     app.command()(command)
 app.add_typer(models.models)
+app.add_typer(plugins.plugins)
 
 
 def main() -> None:
@@ -68,5 +74,5 @@ def main() -> None:
 
 
 def _fail(message: str, status: int = 1) -> NoReturn:
-    print(f"sopd: {printable(' '.join(message.split()))}", file=sys.stderr)
+    logging.getLogger("sopd").error(" ".join(message.split()))
     sys.exit(status)

@@ -1,12 +1,15 @@
 """The options that commands share."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+import sopd
+from sopd.cli.logs import log_to_stderr
 from sopd.errors import SopdError
 
 if TYPE_CHECKING:
@@ -24,6 +27,9 @@ Bus = Annotated[
 ]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="A Dask scheduler, to spread the work over.")
+]
+Web = Annotated[
+    str | None, Option(metavar="[HOST:]PORT", help="Serve the dashboard, /healthz and /metrics.")
 ]
 LabelFile = Annotated[Path | None, Option(metavar="CSV", help="A table of labels.")]
 AtlasFile = Annotated[
@@ -48,14 +54,27 @@ def configure(file: Path | None, overrides: list[str] | None, **flags: object) -
             keys[key.strip()] = yaml.safe_load(value)
         except (yaml.YAMLError, ValueError):
             raise SopdError(f"--set {key}: {value!r} is not a YAML value; quote it") from None
-    return load_config(file, keys | {key: flag for key, flag in flags.items() if flag is not None})
+    config = load_config(
+        file, keys | {key: flag for key, flag in flags.items() if flag is not None}
+    )
+    log_to_stderr(config.log.format, config.log.level)
+    return config
+
+
+def connect(config: "Config", timeout: float = 5) -> "sopd.Client":
+    return sopd.Client(config.bus, timeout, secret=config.curve.secret, server=config.curve.server)
+
+
+def stop_on_sigterm() -> None:
+    """So that a service manager's stop is as tidy as Ctrl-C."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 def check_output(path: Path, *inputs: Path | None) -> None:
     """Refuse before the work, not after it."""
     if path.resolve() in (given.resolve() for given in inputs if given):
         raise SopdError(f"{path} is an input; choose another name for the output")
-    if path.is_dir():
-        raise SopdError(f"{path} is a folder; give the name of a file")
+    if path.exists() and not path.is_file():
+        raise SopdError(f"{path} is a folder or a device; give the name of a file")
     if not os.access(path.parent, os.W_OK | os.X_OK):
         raise SopdError(f"cannot write {path}: its folder is missing or read-only")

@@ -1,8 +1,7 @@
 """Text for the terminal."""
 
-import logging
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from sopd.errors import SopdError
 from sopd.events import Event, to_json
@@ -25,21 +24,37 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def say_event(event: Event, as_json: bool) -> None:
-    if as_json:
-        say_json(event)
-    else:
-        say(f"{event.get('stream', 'sopd')}  {event_text(event)}")
+    print(to_json(event) if as_json else event_line(event), file=sys.__stdout__, flush=True)
 
 
 def say_events(events: Iterable[Event], as_json: bool) -> None:
-    """Print every event, then fail if any was an error."""
-    errors = []
-    for event in events:
-        if event["type"] == "error":
-            errors.append(event["message"])
+    errors = Errors()
+    for event in errors.noted(events):
         say_event(event, as_json)
-    if errors:
-        raise SopdError(errors[0] + (f" (and {len(errors) - 1} more)" if errors[1:] else ""))
+    errors.fail_if_any()
+
+
+class Errors:
+    """A command goes on after an `error` event, and fails at the end."""
+
+    def __init__(self) -> None:
+        self._first, self._count = "", 0
+
+    def noted(self, events: Iterable[Event]) -> Iterator[Event]:
+        for event in events:
+            if event["type"] == "error":
+                self._first, self._count = self._first or event["message"], self._count + 1
+            yield event
+
+    def fail_if_any(self) -> None:
+        if self._count:
+            raise SopdError(
+                self._first + (f" (and {self._count - 1} more)" if self._count > 1 else "")
+            )
+
+
+def event_line(event: Event) -> str:
+    return printable(f"{event.get('stream') or 'sopd'}  {event_text(event)}")
 
 
 def event_text(event: Event) -> str:
@@ -47,6 +62,16 @@ def event_text(event: Event) -> str:
         case "recognition":
             where = f"row {event['row']}" if "row" in event else span_text(event)
             return f"{where}  {labels_text(event['labels']):<16}  {path_text(event)}"
+        case "change":
+            return f"{span_text(event)}  settled on {labels_text(event['labels'])}"
+        case "groups":
+            return "groups: " + (
+                " | ".join(" ".join(g["members"]) for g in event["groups"]) or "none"
+            )
+        case "group_recognition":
+            return f"group {event['group']} ({event['reference']}): {labels_text(event['labels'])}"
+        case "source":
+            return f"source {event['source']} is {event['state']}"
         case "gap":
             return f"{span_text(event)}  gap in the audio ({event['reason']})"
         case "stream_start":
@@ -55,7 +80,8 @@ def event_text(event: Event) -> str:
             reason = "" if event["reason"] == "end" else f" ({event['reason']})"
             return f"ended after {event['seconds']:.1f} s{reason}"
         case "error":
-            return f"error: {event['message']}"
+            others = f" (one of {event['suppressed']})" if "suppressed" in event else ""
+            return f"error: {event['message']}{others}"
     return str(event["type"])
 
 
@@ -70,16 +96,3 @@ def path_text(recognition: Event) -> str:
         for pattern in recognition["patterns"]
     ]
     return "  ".join([f"distance {recognition['distance']:.2f}", *steps])
-
-
-class _PlainFormatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return f"sopd: {printable(record.getMessage())}"
-
-
-def log_to_stderr() -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(_PlainFormatter())
-    logging.basicConfig(handlers=[handler])
-    for name in ("sopd", "sopd_plugins"):
-        logging.getLogger(name).setLevel(logging.INFO)

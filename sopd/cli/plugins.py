@@ -1,12 +1,42 @@
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Context, Option, Typer
 
 from sopd.cli.options import ConfigFile, Json, Overrides, configure
-from sopd.cli.output import say_json, say_table
+from sopd.cli.output import say, say_json, say_table
 from sopd.errors import SopdError
 
+plugins = Typer(name="plugins", rich_markup_mode=None)
 
-def plugins(config: ConfigFile = None, overrides: Overrides = None, json: Json = False) -> None:
-    """List the installed plugins, and those that the config names by file."""
+
+@plugins.command()
+def new(
+    name: Annotated[str, Argument(help="Lower-case letters, digits and hyphens.")],
+    role: Annotated[str, Option(help="Such as recognizer, embedder, source or sink.")],
+    config: ConfigFile = None,
+    overrides: Overrides = None,
+    json: Json = False,
+) -> None:
+    """Write a new plugin's package, with a passing test, into a folder of that name."""
+    from sopd.scaffold.package import write_package
+
+    configure(config, overrides)
+    files = write_package(name, role, Path())
+    if json:
+        say_json({"folder": name, "files": list(map(str, files))})
+    else:
+        say(f"wrote {', '.join(map(str, files))}")
+        say(f"next: cd {name} && pip install -e '.[test]' && pytest")
+
+
+@plugins.callback(invoke_without_command=True)
+def list_(
+    context: Context, config: ConfigFile = None, overrides: Overrides = None, json: Json = False
+) -> None:
+    """List the installed plugins and those that the config names by file, or write a new one."""
+    if context.invoked_subcommand:
+        return
     from sopd.host import loading
 
     origins = {name: point.dist.name for name, point in loading.installed().items()}
@@ -39,7 +69,8 @@ def _describe(name: str, origin: str) -> dict[str, Any]:
 
 def _row(plugin: dict[str, Any]) -> list[str]:
     options = (
-        key if value is None else f"{key}={value}" for key, value in plugin["options"].items()
+        key if value is None or isinstance(value, list) else f"{key}={value}"
+        for key, value in plugin["options"].items()
     )
     details = plugin["error"] or " ".join(options)
     return [plugin["name"], ", ".join(plugin["roles"]) or "broken", plugin["origin"], details]

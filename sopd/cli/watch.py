@@ -4,8 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-import sopd
-from sopd.cli.options import Bus, ConfigFile, Json, Overrides, configure
+from sopd.cli.options import Bus, ConfigFile, Json, Overrides, configure, connect
 from sopd.cli.output import say_event
 from sopd.events import TYPES
 
@@ -22,8 +21,8 @@ def watch(
 ) -> None:
     """Follow the daemon's events: a live table in a terminal, or else a line for each."""
     is_live = sys.stdout.isatty() and not json and not types
-    address = configure(config, overrides, bus=bus).bus
-    with suppress(KeyboardInterrupt), sopd.Client(address) as client:
+    settings = configure(config, overrides, bus=bus)
+    with suppress(KeyboardInterrupt), connect(settings) as client:
         events = client.subscribe(stream, types or TYPES)
         if is_live:
             from sopd.cli.live_view import show_live

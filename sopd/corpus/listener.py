@@ -40,7 +40,9 @@ class Listener:
     ) -> None:
         self.stopped = False
         self.config, self._speed = host.config, speed
-        self._detect = stages.everything_is_speech if self.config.crops else stages.detector(host)
+        self._detect = (
+            stages.everything_is_speech if self.config.crops else stages.configured_detector(host)
+        )
         self._embedder = embedder or stages.Embedder(host.plugin("embedder"))
         self.maker = self._embedder.maker()
         self._plugins = [plugin for plugin in host.loaded if _HOOKS & plugin.hooks.keys()]

@@ -45,7 +45,7 @@ def summarise(tallies: Floats, columns: Sequence[str], groups: Ints) -> dict[str
     draws = (
         np.bincount(random.integers(count, size=count), minlength=count) for _ in range(RESAMPLES)
     )
-    resampled = np.array([_ratios(np.tensordot(draw, by_group, 1)) for draw in draws])
+    resampled = np.array([_ratios(np.tensordot(draw.astype(float), by_group, 1)) for draw in draws])
     values = [
         None if np.isnan(value) else value for value in _ratios(by_group.sum(axis=0)).tolist()
     ]

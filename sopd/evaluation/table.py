@@ -36,5 +36,5 @@ def _cell(result: Mapping[str, Any], key: str, column: str | None) -> str:
     if value is None:
         return "-"
     return f"{value:.1%}" + (
-        f" ({interval[0] * 100:.0f} to {interval[1] * 100:.0f})" if interval else ""
+        f" ({interval[0] * 100:.1f} to {interval[1] * 100:.1f})" if interval else ""
     )

@@ -154,8 +154,8 @@ class Sketch:
         origin = self.points[self.rows[0]].astype(float)
         a, b = ((each.points[each.rows] - origin) / self._frame.scale for each in (self, other))
         squares = np.vecdot(a, a)[:, None] + np.vecdot(b, b)
-        floors: Floats = squares * (1 - 1e-15 * (len(origin) + 4)) - 2 * a @ b.T
-        return (floors.clip(max=1e30) * (1 - _ROUNDING) - 1e-30).astype(np.float32)
+        floors = squares * (1 - 1e-15 * (len(origin) + 4)) - 2 * a @ b.T
+        return np.asarray(floors.clip(max=1e30) * (1 - _ROUNDING) - 1e-30, np.float32)
 
 
 def slices(count: int, step: int, start: int = 0) -> list[slice]:

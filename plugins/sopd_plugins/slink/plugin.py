@@ -7,7 +7,6 @@ from pydantic import Field
 
 import sopd
 from sopd_plugins.devices import DeviceName
-from sopd_plugins.slink.condensing import condense
 from sopd_plugins.slink.spanning_tree import Points, spanning_tree
 
 
@@ -24,7 +23,7 @@ class Slink:
     @sopd.hookimpl
     def sopd_cluster(self, embeddings: sopd.Floats, min_size: int) -> sopd.Hierarchy:
         sketch = sopd.Sketch.of(embeddings, self._device)
-        return condense(*spanning_tree(Points(sketch, self._core_distances(sketch))), min_size)
+        return sopd.condense(*spanning_tree(Points(sketch, self._core_distances(sketch))), min_size)
 
     def _core_distances(self, sketch: sopd.Sketch) -> sopd.Floats:
         return np.zeros(len(sketch))

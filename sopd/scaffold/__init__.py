@@ -1,0 +1,1 @@
+"""What `sopd plugins new` writes."""

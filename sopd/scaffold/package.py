@@ -1,0 +1,89 @@
+"""Writes a package around the example plugin for a role."""
+
+import re
+from pathlib import Path
+from string import Template
+
+from sopd.errors import SopdError, suggest
+from sopd.hookspecs import ROLES
+from sopd.host import loading
+
+_PYPROJECT = """\
+[build-system]
+requires = ["hatchling"]
+build-backend = "hatchling.build"
+
+[project]
+name = "sopd-$name"
+version = "0.1.0"
+description = "A $role for sopd"
+readme = "README.md"
+requires-python = ">=3.11"
+dependencies = ["sopd"]
+
+[project.optional-dependencies]
+test = ["pytest"]
+
+[project.entry-points.sopd]
+$name = "$module:$title"
+
+[tool.hatch.build.targets.wheel]
+only-include = ["$module.py"]
+"""
+
+_TEST = """\
+from sopd.testing import check_$role
+
+from $module import $title
+
+
+def test_it_is_a_proper_$role():
+    check_$role($title())
+"""
+
+_README = """\
+# sopd-$name
+
+A $role for sopd. In the environment that has sopd:
+
+```sh
+pip install -e '.[test]'
+pytest
+$usage
+```
+"""
+
+_USAGE = {
+    "source": "sopd run --set 'sources=[$name]'",
+    "detector": "sopd analyze talk.wav --set detector=$name",
+    "recognizer": "sopd analyze talk.wav --set recognizer=$name",
+    "sink": "sopd run --set 'sinks=[$name]'",
+    "service": "sopd run --set 'services=[$name]'",
+    "grouper": "sopd network simulate --speech talkers.csv --method $name",
+}
+_IN_FIT = "sopd fit known.csv -o my.sopd --set $role=$name"
+
+
+def write_package(name: str, role: str, parent: Path) -> list[Path]:
+    if role not in ROLES:
+        raise SopdError(f"there is no role {role!r}; {suggest(role, ROLES)}")
+    if not re.fullmatch(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*", name):
+        raise SopdError(
+            f"{name!r} will not do as a name; use lower-case letters, digits and hyphens"
+        )
+    if name in loading.installed() or (parent / name).exists():
+        raise SopdError(f"a plugin or a folder is named {name!r} already; choose another name")
+    module = f"sopd_{name.replace('-', '_')}"
+    title = re.sub("[-_]", "", name.title()) + role.title()
+    example = Path(__file__).with_name("roles").joinpath(f"{role}.py").read_text()
+    templates = {
+        "pyproject.toml": _PYPROJECT,
+        "README.md": _README.replace("$usage", _USAGE.get(role, _IN_FIT)),
+        f"{module}.py": example.replace("class Example", "class $title"),
+        f"test_{module}.py": _TEST,
+    }
+    (parent / name).mkdir()
+    for file, text in templates.items():
+        filled = Template(text).substitute(name=name, role=role, module=module, title=title)
+        (parent / name / file).write_text(filled)
+    return [parent / name / file for file in templates]
