@@ -91,6 +91,24 @@ class Hooks(Protocol):
     def sopd_serve(self, daemon: sopd.Daemon) -> None:
         """Service: work beside the pipeline until `daemon.stopping` is set, in its own thread."""
 
+    @hookspec(firstresult=True)
+    def sopd_needs(self) -> sopd.Needs:
+        """Grouper: how much audio an estimate takes, and how large a node's answer is."""
+
+    @hookspec(firstresult=True)
+    def sopd_summarise(
+        self, samples: sopd.Floats, question: sopd.Floats, state: dict[str, Any]
+    ) -> sopd.Floats:
+        """Grouper, on a node: answer one round. `state` lasts for the estimate."""
+
+    @hookspec(firstresult=True)
+    def sopd_group(self, nodes: Sequence[str], ask: sopd.Exchange) -> Sequence[sopd.Group]:
+        """Grouper, in the daemon: each call of `ask` is a round, which any node may miss."""
+
+    @hookspec(firstresult=True)
+    def sopd_guess_female(self, utterances: sopd.Floats) -> sopd.Floats:
+        """Grouper, optional: a chance for each utterance, by which a simulation is scored."""
+
 
 ROLES = {
     "source": ["sopd_listen"],
@@ -101,5 +119,6 @@ ROLES = {
     "recognizer": ["sopd_recognize"],
     "sink": ["sopd_publish"],
     "service": ["sopd_serve"],
+    "grouper": ["sopd_group", "sopd_summarise", "sopd_needs"],
 }
 """The hooks that a plugin must implement to fill each role."""

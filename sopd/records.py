@@ -124,6 +124,28 @@ class Recognition:
 
 
 @dataclass(frozen=True)
+class Needs:
+    """What a grouper needs of each node for one estimate."""
+
+    seconds: float
+    """Of audio."""
+    values: int
+    """In each answer."""
+    version: str = ""
+    """Whatever else a node and the daemon must agree on, such as a hash of weights."""
+
+
+@dataclass(frozen=True)
+class Group:
+    """Nodes that one talker dominates."""
+
+    reference: str
+    """The node that stands for the talker best."""
+    membership: Mapping[str, float]
+    """For each member, from 0 to 1."""
+
+
+@dataclass(frozen=True)
 class Query:
     """Asks a history for its latest `limit` events that match, oldest first."""
 

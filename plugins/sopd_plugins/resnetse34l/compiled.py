@@ -9,9 +9,10 @@ import numpy as np
 
 import sopd
 from sopd_plugins.resnetse34l.converted import is_ordinary, load_converted
-from sopd_plugins.resnetse34l.spectra import magnitudes
 from sopd_plugins.runtime import Runner
+from sopd_plugins.spectra import magnitudes
 
+_HOP = 160
 _loading = Lock()
 
 
@@ -51,6 +52,6 @@ class _OneWindow:
         self._int8 = Runner(models["int8"], precision) if "int8" in models else None
 
     def __call__(self, samples: sopd.Floats) -> sopd.Floats:
-        (bands,) = self._mel(magnitudes(samples, self._window)[None])
+        (bands,) = self._mel(magnitudes(samples, self._window, _HOP)[None])
         trunk = self._int8 if self._int8 and is_ordinary(bands[0]) else self._trunk
         return trunk(bands)[0]

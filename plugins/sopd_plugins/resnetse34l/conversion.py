@@ -13,8 +13,8 @@ import sopd
 from sopd_plugins.resnetse34l import checkpoints
 from sopd_plugins.resnetse34l.calibration import varied_speech
 from sopd_plugins.resnetse34l.converted import Converted, is_ordinary
+from sopd_plugins.resnetse34l.network import FFT_SIZE, WINDOW_SIZE
 from sopd_plugins.resnetse34l.quantisation import quantised
-from sopd_plugins.resnetse34l.spectra import FFT_SIZE, WINDOW_SIZE
 from sopd_plugins.runtime import Precision, Runner, cpu_can, openvino
 
 log = logging.getLogger(__name__)

@@ -3,18 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from sopd import SAMPLE_RATE
-from sopd_plugins.resnetse34l.spectra import FFT_SIZE, HOP_SIZE, WINDOW_SIZE
+from sopd_plugins.spectra import mel_filterbank
 
-BANDS, DIMENSIONS = 40, 512
-
-
-def mel_filterbank() -> Tensor:
-    """Unnormalised triangles on the HTK mel scale, shaped (frequencies, bands)."""
-    hertz = torch.linspace(0, SAMPLE_RATE / 2, FFT_SIZE // 2 + 1)[:, None]
-    corners = 700 * (torch.pow(1 + hertz[-1] / 700, torch.linspace(0, 1, BANDS + 2)) - 1)
-    low, peak, high = corners[:-2], corners[1:-1], corners[2:]
-    return torch.minimum((hertz - low) / (peak - low), (high - hertz) / (high - peak)).relu()
+FFT_SIZE, WINDOW_SIZE, HOP_SIZE, BANDS = 512, 400, 160, 40
+DIMENSIONS = 512
 
 
 class MelBands(nn.Module):
@@ -24,7 +16,7 @@ class MelBands(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.register_buffer("filterbank", mel_filterbank())
+        self.register_buffer("filterbank", torch.tensor(mel_filterbank(FFT_SIZE, BANDS)))
 
     def forward(self, magnitudes: Tensor) -> Tensor:
         bands = torch.log(magnitudes.square() @ self.filterbank + 1e-6).transpose(1, 2)

@@ -1,0 +1,1 @@
+"""Unsupervised clustered federated learning (Nelus, Glitza and Martin, 2021)."""
