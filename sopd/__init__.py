@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from sopd.geometry.sketch import Device as Device
     from sopd.geometry.sketch import Sketch as Sketch
     from sopd.hookspecs import hookimpl as hookimpl
+    from sopd.network.estimate import Exchange as Exchange
     from sopd.parallel import spread as spread
     from sopd.progress import track as track
     from sopd.records import SAMPLE_RATE as SAMPLE_RATE
@@ -37,10 +38,12 @@ if TYPE_CHECKING:
     from sopd.records import Chunk as Chunk
     from sopd.records import Fault as Fault
     from sopd.records import Floats as Floats
+    from sopd.records import Group as Group
     from sopd.records import Identity as Identity
     from sopd.records import Interpretation as Interpretation
     from sopd.records import Ints as Ints
     from sopd.records import Labels as Labels
+    from sopd.records import Needs as Needs
     from sopd.records import Query as Query
     from sopd.records import Recognition as Recognition
     from sopd.records import Weights as Weights
@@ -71,10 +74,11 @@ _NAMES = {
     "geometry.neighbours": "Neighbours",
     "geometry.sketch": "Device Sketch",
     "hookspecs": "hookimpl",
+    "network.estimate": "Exchange",
     "parallel": "spread",
     "progress": "track",
     "records": "SAMPLE_RATE Candidate Chunk Fault Floats Identity Interpretation Ints Labels "
-    "Query Recognition Weights",
+    "Group Needs Query Recognition Weights",
     "report.icicle": "ICICLE_FILES icicle",
     "system": "available_cores write_atomically",
     "training": "TrainingJob",

@@ -54,6 +54,7 @@ class Client(AbstractContextManager["Client"]):
             raise SopdError(f"{self._bus} is beyond loopback; set curve.secret and curve.server")
         self._timeout = timeout
         self._context = zmq.Context()
+        self._control: zmq.Socket[bytes] | None = None
 
     def status(self) -> dict[str, Any]:
         return self.ask({"command": "status"})
@@ -65,13 +66,20 @@ class Client(AbstractContextManager["Client"]):
 
     def ask(self, request: dict[str, Any], timeout: float | None = None) -> dict[str, Any]:
         """Any control command, such as one that a service plugin adds."""
-        # A socket for each request, because one that got no reply can never send again.
-        with new_socket(self._context, zmq.REQ, self._bus, self._keys) as socket:
+        # A socket that got no reply can never send again, so it is kept only after one.
+        socket, self._control = self._control, None
+        if socket is None:
+            socket = new_socket(self._context, zmq.REQ, self._bus, self._keys)
             socket.connect(self._bus.endpoint("control"))
+        try:
             socket.send_json(request)
             if not socket.poll(round((timeout or self._timeout) * 1000)):
                 raise self._absent()
             reply: dict[str, Any] = json.loads(socket.recv())
+            self._control = socket
+        finally:
+            if self._control is None:
+                socket.close()
         if not reply["ok"]:
             raise SopdError(reply["error"])
         return reply

@@ -113,6 +113,13 @@ class Log(Section):
     level: Literal["debug", "info", "warning", "error"] = "info"
 
 
+class Network(Section):
+    period: float = Field(default=10, ge=0.5)
+    patience: float = Field(default=5, gt=0)
+    threshold: float = Field(default=0.8, ge=0, lt=1)
+    streams: bool = False
+
+
 class Training(Section):
     minutes: float = Field(default=60, gt=0)
     steps: int | None = Field(default=None, ge=1)
@@ -150,6 +157,8 @@ class Config(Section):
     clusterer: PluginChoice = PluginChoice()
     interpreter: PluginChoice = PluginChoice()
     recognizer: PluginChoice = PluginChoice()
+    grouper: PluginChoice = PluginChoice()
+    network: Network = Network()
     sources: list[PluginChoice] = []
     sinks: list[PluginChoice] = []
     services: list[PluginChoice] = []
@@ -170,6 +179,7 @@ DEFAULT_PLUGINS = {
     "clusterer": "slink",
     "interpreter": "hccm",
     "recognizer": "hcna-gcr",
+    "grouper": "onsets",
 }
 NAMING_RECOGNIZER = "calibrated"
 """The default for an atlas whose labels include `speaker`."""

@@ -22,6 +22,7 @@ from sopd.daemon.threads import in_background
 from sopd.events import Event, Stamper, event
 from sopd.host import stages
 from sopd.host.host import Host, Plugin
+from sopd.network.estimate import Excerpt, ask_here, estimate, needs_of
 from sopd.records import SAMPLE_RATE, Chunk, Fault, Floats
 
 _PATIENCE = 30
@@ -147,6 +148,25 @@ def check_service(plugin: object) -> None:
     time.sleep(0.5)
     daemon.stopping.set()
     ended()
+
+
+def check_grouper(plugin: object) -> None:
+    """It keeps apart two rooms with a talker each, though a node fails in the first round."""
+    grouper, random = _adopted(plugin, "grouper"), np.random.default_rng(0)
+    speech, length = read_audio(DEMO_AUDIO), round(needs_of(grouper).seconds * SAMPLE_RATE)
+    rooms = {"a": speech[: 9 * SAMPLE_RATE], "b": speech[10 * SAMPLE_RATE :]}
+    excerpts = {
+        f"{room}{node}": Excerpt(
+            grouper, np.resize(talk, length) + random.normal(0, 1e-3, length).astype("f4")
+        )
+        for room, talk in rooms.items()
+        for node in range(3)
+    }
+    groups = estimate(grouper, [*excerpts, "absent"], ask_here(grouper, excerpts))
+    found = [sorted(group.membership) for group in groups]
+    is_pure = all(len({name[0] for name in members}) == 1 for members in found)
+    _require(is_pure and len(found) >= 2, f"it groups two rooms as {found}")
+    _require(not estimate(grouper, ["absent"], lambda _: {}), "it finds a group with no answers")
 
 
 def _adopted(plugin: object, role: str) -> Plugin:

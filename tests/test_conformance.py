@@ -21,6 +21,8 @@ from sopd.host import loading
             for name in ("silero", "resnetse34l", "slink", "hdbscan", "hccm", "calibrated")
         ),
         *((f"hcna-{name}", {}) for name in ("empirical", "fixed", "gcr")),
+        ("onsets", {}),
+        ("ucfl", {}),
         ("history", {"path": "h.sqlite"}),
         ("jsonl", {"path": "e.jsonl"}),
         ("url", {"url": str(sopd.DEMO_AUDIO)}),

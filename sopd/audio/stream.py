@@ -1,9 +1,9 @@
 """One stream's clock and state, from raw samples to windows."""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
-from collections.abc import Iterable, Iterator
 
 import numpy as np
 

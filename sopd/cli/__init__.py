@@ -18,6 +18,7 @@ from sopd.cli import (
     inspect,
     keygen,
     models,
+    network,
     plugins,
     report,
     run,
@@ -56,6 +57,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(models.models)
+app.add_typer(network.network)
 app.add_typer(plugins.plugins)
 
 

@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Coroutine, Mapping
 from functools import partial
 from operator import attrgetter
+from pathlib import Path
 from typing import Any
 
 from sopd.bus import keys
@@ -33,13 +34,13 @@ from sopd.engine import Engine
 from sopd.errors import SopdError
 from sopd.events import Event, event
 from sopd.host import stages
-from sopd.host.host import Plugin
 from sopd.host.loading import explain
+from sopd.network.coordinator import Coordinator
 from sopd.pipeline import Pipeline
 
 log = logging.getLogger(__name__)
 
-_FIXED_AT_START = ("bus", "curve.secret", "sources", "sinks", "services")
+_FIXED_AT_START = ("bus", "curve.secret", "sources", "sinks", "services", "grouper", "network")
 
 # Shutdown, in seconds after the signal. Each stage empties into the next.
 _HOOKS_UNTIL, _SENDERS_UNTIL, _WORKER_UNTIL, _SINKS_UNTIL, _EXIT_BY = 2, 2.6, 3.3, 3.9, 4.7
@@ -90,7 +91,7 @@ class Server:
                 partial(stages.publish, plugin),
                 partial(stages.notify, plugin, "sopd_close"),
             )
-            self._sinks.append(Sink(plugin.name, deliver, finish, publish))
+            self._sinks.append(Sink(Path(plugin.name).name, deliver, finish, publish))
         if echo:
             self._sinks.append(Sink("stdout", lambda each: list(map(echo, each)), tuple, publish))
         parts = self._inbox, self._worker, self._guard, self._sources, self._sinks
@@ -100,6 +101,9 @@ class Server:
         self._stopping = threading.Event()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._reloading = asyncio.Lock()
+        self._network = Coordinator(host, self._handle())
+        if config.network.streams:
+            self._sinks.append(Sink("network", self._network.take, tuple, publish))
 
     async def run(self) -> None:
         loop, told_to_stop = asyncio.get_running_loop(), asyncio.Event()
@@ -109,7 +113,9 @@ class Server:
         intake, sources_done = Intake(self._binding, self._inbox), threading.Event()
         listener = await self._binding.listen(intake.accept)
         for service in self._services:
-            in_thread(self._serve, service)
+            serve = partial(stages.notify, service, "sopd_serve", daemon=self._handle())
+            in_thread(self._reporting, serve)
+        in_thread(self._reporting, self._network.run)
         sources = [in_thread(source.run, self._stopping) for source in self._sources]
         sinks = [in_thread(sink.run) for sink in self._sinks]
         worker = in_thread(self._worker.run, sources_done)
@@ -153,8 +159,8 @@ class Server:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    def _serve(self, service: Plugin) -> None:
-        daemon = Daemon(
+    def _handle(self) -> Daemon:
+        return Daemon(
             config=self._pipeline.engine.config,
             stopping=self._stopping,
             status=self._status,
@@ -164,10 +170,12 @@ class Server:
             answer=self._add_command,
             tap=self._worker.taps.append,
         )
+
+    def _reporting(self, service: Callable[[], None]) -> None:
         try:
-            stages.notify(service, "sopd_serve", daemon=daemon)
-        except SopdError as error:
-            self._publisher.soon(event("error", message=str(error)))
+            service()
+        except Exception as error:
+            self._publisher.soon(event("error", message=explain(error)))
 
     def _add_command(
         self, name: str, handler: Callable[[dict[str, Any]], Mapping[str, Any]]

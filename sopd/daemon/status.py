@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from sopd.daemon.guard import BUCKETS, Guard
@@ -52,8 +53,8 @@ class Status:
                 "count": len(engine.atlas),
                 "patterns": len(engine.atlas.hierarchy.patterns),
             },
-            "embedder": engine.embedder.plugin.name,
-            "recognizer": engine.recognizer.name,
+            "embedder": Path(engine.embedder.plugin.name).name,
+            "recognizer": Path(engine.recognizer.name).name,
             "backlog": audio["waiting"],
             "audio": audio,
             "streams": self._streams(),

@@ -1,0 +1,1 @@
+"""The second paper's experiment, with the node and server logic of the live path."""
