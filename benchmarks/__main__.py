@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import sopd
 
-SUITES = ["embedding", "linkage", "scale", "recognition", "live", "commands"]
+SUITES = ["embedding", "linkage", "scale", "recognition", "live", "commands", "soak"]
 
 
 def main(names: list[str]) -> None:

@@ -34,8 +34,10 @@ def best_of(repeats: int, work: Callable[[], object]) -> float:
     return min(times)
 
 
-def command(*arguments: object) -> None:
-    subprocess.run([*SOPD, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
+def command(*arguments: object, folder: Path | None = None) -> None:
+    line = [*SOPD, *map(str, arguments)]
+    result = subprocess.run(line, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    assert not result.returncode, result.stderr
 
 
 def peak_megabytes(process: subprocess.Popen[bytes]) -> float:
