@@ -4,6 +4,11 @@
 atlas: null               # A file from `sopd fit`. null is the bundled starter atlas.
 bus: null                 # ipc://DIR or tcp://127.0.0.1:PORT. null is your private bus.
 idle_timeout: 5           # Seconds without audio after which a stream is ended.
+hook_timeout: 10          # Seconds after which a hook counts as hung, and costs its window.
+settle: 3                 # Recognitions in a row that must agree for a `change` event.
+
+curve: {}                 # Beyond loopback: {secret: daemon.key_secret, clients: [FOLDER]}
+log: {format: plain, level: info}
 
 window:
   seconds: 4              # The speech that becomes one embedding.
@@ -15,12 +20,19 @@ speech:
   shortest: 0.5           # Seconds of voice that a window needs.
 
 detector: silero          # null takes all audio as speech.
-recognizer: hcna-gcr      # Or hcna-fixed, hcna-empirical, or your own.
 
-# Left out, these two are whatever the atlas was made with.
+# Left out, these follow the atlas.
+# recognizer: hcna-gcr    # Or calibrated, hcna-fixed, hcna-empirical, or your own.
 # embedder: {name: resnetse34l, device: cuda}
 # interpreter: {name: hccm, min_score: 0.5}
 
 sources: []               # Audio from the bus is always taken.
 sinks: []
+services: []
 wrappers: []
+
+network:                  # See docs/network.md.
+  period: 10
+  patience: 5
+  threshold: 0.8
+  streams: false
