@@ -1,8 +1,8 @@
 """Runs the pipeline's hooks in a thread that can be left behind, should one of them hang."""
 
+import math
 import time
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,55 +15,81 @@ from sopd.errors import OutOfTimeError
 GUARDED = ("sopd_detect_speech", "sopd_embed", "sopd_recognize")
 BUCKETS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10)
 """Seconds."""
-_MOST_ABANDONED = 8
+MOST_ABANDONED = 64
+_WARY_SECONDS = 10
 
 
 @dataclass
-class Timing:
+class Record:
+    """How one hook has behaved."""
+
     seconds: float = 0
     counts: list[int] = field(default_factory=lambda: [0] * (len(BUCKETS) + 1))
+    slowest_return: float = 0
+    hung_at: float = -math.inf
+    abandoned: list[Thread] = field(default_factory=list)
+
+    @property
+    def is_hopeless(self) -> bool:
+        return sum(thread.is_alive() for thread in self.abandoned) >= MOST_ABANDONED
+
+    def patience(self, timeout: float) -> float:
+        """Audio that hangs a hook is in several windows. The others need not wait out each."""
+        is_wary = time.monotonic() - self.hung_at < _WARY_SECONDS
+        return min(timeout, 1 + 3 * self.slowest_return) if is_wary else timeout
 
 
 class Guard:
     def __init__(self, timeout: float) -> None:
         self.timeout = timeout
-        self.closes_at = float("inf")
+        self.closes_at = math.inf
         """From this moment on the monotonic clock no hook is run, or waited for."""
-        self.timings: dict[str, Timing] = defaultdict(Timing)
+        self.records = {hook: Record() for hook in GUARDED}
         self._lane = _Lane()
-        self._abandoned: list[Thread] = []
 
     @property
     def has_given_up(self) -> bool:
-        return sum(thread.is_alive() for thread in self._abandoned) >= _MOST_ABANDONED
+        return any(record.is_hopeless for record in self.records.values())
+
+    def start_afresh(self, timeout: float) -> None:
+        """For a new set of plugins."""
+        self.timeout = timeout
+        for record in self.records.values():
+            record.abandoned, record.hung_at = [], -math.inf
 
     def __call__(self, hook: str, call: Callable[[], Any]) -> Any:
         if hook not in GUARDED:
             return call()
-        began = time.monotonic()
+        began, record = time.monotonic(), self.records[hook]
         if began >= self.closes_at:
             raise OutOfTimeError
-        if self.has_given_up:
-            raise TimeoutError(f"{_MOST_ABANDONED} earlier calls have not returned; restart sopd")
+        if record.is_hopeless:
+            raise TimeoutError(f"{MOST_ABANDONED} earlier calls have not returned; reload sopd")
         self._lane.calls.put(call)
-        outcome = self._wait(began + self.timeout)
-        timing, seconds = self.timings[hook], time.monotonic() - began
-        timing.seconds += seconds
-        timing.counts[bisect_left(BUCKETS, seconds)] += 1
+        outcome = self._wait(began + (patience := record.patience(self.timeout)))
+        seconds = time.monotonic() - began
+        record.seconds += seconds
+        record.counts[bisect_left(BUCKETS, seconds)] += 1
+        if outcome is None:
+            self._abandon(record)
+            if time.monotonic() >= self.closes_at:
+                raise OutOfTimeError
+            raise TimeoutError(f"it did not return within {patience:.3g} s; see hook_timeout")
+        record.slowest_return = max(record.slowest_return, seconds)
         if isinstance(outcome, BaseException):
             raise outcome
         return outcome[0]
 
-    def _wait(self, deadline: float) -> tuple[Any] | BaseException:
+    def _wait(self, deadline: float) -> tuple[Any] | BaseException | None:
         while time.monotonic() < min(deadline, self.closes_at):
             with suppress(Empty):
                 return self._lane.outcomes.get(timeout=0.1)
+        return None
+
+    def _abandon(self, record: Record) -> None:
         self._lane.calls.put(None)
-        self._abandoned = [t for t in (*self._abandoned, self._lane.thread) if t.is_alive()]
-        self._lane = _Lane()
-        if deadline > self.closes_at:
-            return OutOfTimeError()
-        return TimeoutError(f"it did not return within hook_timeout, {self.timeout:g} s")
+        record.abandoned = [t for t in (*record.abandoned, self._lane.thread) if t.is_alive()]
+        record.hung_at, self._lane = time.monotonic(), _Lane()
 
 
 class _Lane:

@@ -116,7 +116,7 @@ class _Sender:
             frames = await self._pull.recv_multipart()
             self._unfinished_bytes = 0
             for item in decode(frames):
-                if room := self._inbox.put(item):
+                if room := self._inbox.put(item, sender=self):
                     self._has_room.clear()
                     await asyncio.shield(asyncio.wrap_future(room))
                     self._waited_at = time.monotonic()

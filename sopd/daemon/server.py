@@ -41,6 +41,7 @@ from sopd.pipeline import Pipeline
 log = logging.getLogger(__name__)
 
 _FIXED_AT_START = ("bus", "curve.secret", "sources", "sinks", "services", "grouper", "network")
+_RELOAD_SECONDS = 110
 
 # Shutdown, in seconds after the signal. Each stage empties into the next.
 _HOOKS_UNTIL, _SENDERS_UNTIL, _WORKER_UNTIL, _SINKS_UNTIL, _EXIT_BY = 2, 2.6, 3.3, 3.9, 4.7
@@ -215,13 +216,18 @@ class Server:
         """Build a whole new engine beside the running one, and swap only if that succeeds."""
         async with self._reloading:
             try:
-                engine, clients = await in_thread(self._load_anew)
+                done, _pending = await asyncio.wait(
+                    [in_thread(self._load_anew)], timeout=_RELOAD_SECONDS
+                )
+                if not done:
+                    raise SopdError(f"the new one did not load within {_RELOAD_SECONDS} s")
+                engine, clients = done.pop().result()
             except Exception as error:
                 message = f"kept the old config: {explain(error)}"
                 self._publisher.now(event("error", message=message))
                 return {"ok": False, "error": message}
             self._pipeline.engine, self._binding.clients = engine, clients
-            self._guard.timeout = engine.config.hook_timeout
+            self._guard.start_afresh(engine.config.hook_timeout)
         log.info("reloaded")
         return self._status()
 

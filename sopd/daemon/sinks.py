@@ -7,11 +7,13 @@ from collections.abc import Callable
 from threading import Event as Flag
 from typing import Any
 
-from sopd.errors import SopdError
+from sopd.errors import DeliveryError, SopdError
 from sopd.events import Event, event
 
 BACKLOG = 10_000
 """Beyond this many waiting events the oldest are dropped, which the sink can see from `seq`."""
+_RECOVERY_SECONDS = 5
+"""Without a failure. One success proves little, as the sink may have skipped those events."""
 
 
 class Sink:
@@ -27,6 +29,7 @@ class Sink:
         self._wake = Flag()
         self._open = True
         self._state, self._dropped = "delivering", 0
+        self._failed_at = 0.0
         self._busy_since: float | None = None
 
     def describe(self) -> dict[str, Any]:
@@ -57,15 +60,21 @@ class Sink:
             else:
                 self._wake.wait()
                 self._wake.clear()
-        self._finish()
+        try:
+            self._finish()
+        except SopdError as error:
+            self._publish(event("error", message=str(error)))
 
     def _try(self, events: list[Event]) -> None:
         self._busy_since = time.monotonic()
         try:
             self._deliver(events)
-            if any(each["type"] not in ("error", "heartbeat") for each in events):
+            if self._state != "failing" or time.monotonic() - self._failed_at > _RECOVERY_SECONDS:
                 self._state = "delivering"
         except (SopdError, OSError) as error:
+            self._failed_at = time.monotonic()
+            cause = error.__cause__
+            self._dropped += cause.dropped if isinstance(cause, DeliveryError) else len(events)
             self._trouble("failing", str(error))
         self._busy_since = None
 

@@ -42,7 +42,7 @@ class Source:
                 self._take(item)
         except (Exception, SystemExit) as error:
             message = f"source {self._name} has stopped: {explain(error)}"
-            self._inbox.put(Fault(message))
+            self._inbox.put(Fault(message), sender=self)
             self._become("failed", message)
         else:
             self._become("finished")
@@ -66,7 +66,7 @@ class Source:
             self._become("listening")
             if item.end:
                 del self._owners[item.stream]
-        if room := self._inbox.put(item):
+        if room := self._inbox.put(item, sender=self):
             room.result()
         if isinstance(item, Chunk) and not item.end:
             self._expected_since = time.monotonic()

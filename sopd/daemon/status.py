@@ -62,8 +62,8 @@ class Status:
             "sinks": [sink.describe() for sink in self.sinks],
             "events": {type_: self.events[type_] for type_ in TYPES},
             "hooks": {
-                hook: {"seconds": timing.seconds, "buckets": BUCKETS, "counts": [*timing.counts]}
-                for hook, timing in self.guard.timings.copy().items()
+                hook: {"seconds": record.seconds, "buckets": BUCKETS, "counts": [*record.counts]}
+                for hook, record in self.guard.records.items()
             },
         }
 
