@@ -53,6 +53,21 @@ def test_what_phones_and_browsers_record_gives_the_plain_files_labels(speech, tm
     assert events[-1]["seconds"] == pytest.approx(len(speech) / RATE, abs=0.15)
 
 
+@pytest.mark.parametrize("suffix", ["mp3", "ogg"])
+def test_files_joined_end_to_end_are_read_to_their_end(speech, tmp_path, suffix):
+    for name, part in zip("ab", np.split(speech, [5 * RATE]), strict=True):
+        soundfile.write(tmp_path / f"{name}.{suffix}", part, RATE)
+    (tmp_path / "both").write_bytes(b"".join(p.read_bytes() for p in sorted(tmp_path.iterdir())))
+    assert len(sopd.read_audio(tmp_path / "both")) == pytest.approx(len(speech), abs=RATE / 4)
+
+
+def test_a_wav_whose_recorder_was_killed_is_read(speech, tmp_path):
+    soundfile.write(path := tmp_path / "a.wav", speech, RATE)
+    whole = path.read_bytes()
+    path.write_bytes(whole[:4] + struct.pack("<I", 36) + whole[8:40] + bytes(4) + whole[44:])
+    np.testing.assert_array_equal(sopd.read_audio(path), speech)
+
+
 def test_a_playlist_opens_nothing(speech, tmp_path):
     encode(tmp_path / "a.m4a", speech[:RATE], "ipod", "aac", RATE, "mono")
     (tmp_path / "list.wav").write_text("ffconcat version 1.0\nfile a.m4a\n")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
@@ -20,12 +20,15 @@ SUFFIXES = {
 }
 """What counts as audio when a folder is searched. A file given by name may have any suffix."""
 
+_FOR_LIBSNDFILE = {b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b"fLaC", b".snd", b"NIST"}
+"""How WAV, AIFF, FLAC, AU and Sphere files begin."""
+
 _Blocks = Iterator[tuple[Floats, int]]
 
 
 class _Sequential(soundfile.SoundFile):  # type: ignore[misc]
     def seekable(self) -> bool:
-        """Or soundfile seeks after every read, which corrupts the next samples of an MP3."""
+        """Or soundfile seeks after every read, which restarts a lossy decoder."""
         return False
 
 
@@ -74,15 +77,29 @@ def _opened(path: Path, seconds: float) -> Iterator[_Blocks]:
 
 
 def _decoder(raw: BinaryIO, seconds: float, stack: ExitStack) -> _Blocks:
-    try:
-        # A descriptor of its own, as libsndfile closes one that it cannot read.
-        file = stack.enter_context(_Sequential(os.dup(raw.fileno())))
-    except soundfile.LibsndfileError:
-        from sopd.audio.containers import decoding
+    """libsndfile is quicker, but stops where a header says that the audio ends.
 
-        raw.seek(0)
-        return stack.enter_context(decoding(raw)).blocks
-    return _read(file, max(1, round(seconds * file.samplerate)))
+    That is too soon for an MP3 with no index, chained Ogg, or a WAV whose recorder was killed.
+    """
+    with suppress(soundfile.LibsndfileError):
+        if _suits_libsndfile(raw.fileno()):
+            # A descriptor of its own, as libsndfile closes one that it cannot read.
+            file = stack.enter_context(_Sequential(os.dup(raw.fileno())))
+            if file.frames:
+                return _read(file, max(1, round(seconds * file.samplerate)))
+    from sopd.audio.containers import decoding
+
+    raw.seek(0)
+    return stack.enter_context(decoding(raw)).blocks
+
+
+def _suits_libsndfile(descriptor: int) -> bool:
+    head = os.pread(descriptor, 18, 0)
+    if head[:4] != b"OggS":
+        return head[:4] in _FOR_LIBSNDFILE
+    # Each page carries its stream's serial number, and a chain ends with another than it began.
+    tail = os.pread(descriptor, 2**16, max(0, os.fstat(descriptor).st_size - 2**16))
+    return tail[tail.rfind(b"OggS") :][14:18] == head[14:]
 
 
 def _read(file: _Sequential, frames: int) -> _Blocks:
