@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from sopd.config import PathOrName as PathOrName
     from sopd.corpus.corpus import Corpus as Corpus
     from sopd.daemon.handle import Daemon as Daemon
+    from sopd.errors import DeliveryError as DeliveryError
     from sopd.errors import SopdError as SopdError
     from sopd.events import Event as Event
     from sopd.events import EventType as EventType
@@ -69,7 +70,7 @@ _NAMES = {
     "config": "PathOrName",
     "corpus.corpus": "Corpus",
     "daemon.handle": "Daemon",
-    "errors": "SopdError",
+    "errors": "DeliveryError SopdError",
     "events": "Event EventType",
     "geometry.neighbours": "Neighbours",
     "geometry.sketch": "Device Sketch",

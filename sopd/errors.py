@@ -16,6 +16,14 @@ class PluginError(SopdError):
     """A plugin failed to load, raised, or returned something that its hook does not allow."""
 
 
+class DeliveryError(SopdError):
+    """From a sink with a queue of its own: it is in trouble, and has given up so many events."""
+
+    def __init__(self, message: str, dropped: int = 0) -> None:
+        super().__init__(message)
+        self.dropped = dropped
+
+
 class OutOfTimeError(Exception):
     """The daemon is stopping, and can wait for no more hooks."""
 

@@ -8,6 +8,8 @@ import time
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler
 
+import pytest
+
 import sopd
 from helpers import (
     RATE,
@@ -24,6 +26,7 @@ from helpers import (
     wait_for,
 )
 from sopd_plugins.sinks.history import History
+from sopd_plugins.urls import expanded, host_of
 
 AWKWARD = "x'; DROP TABLE events; --"
 
@@ -79,6 +82,24 @@ def test_a_sink_that_cannot_write_stops_the_start(tones, tmp_path):
     )
 
 
+@pytest.mark.parametrize(
+    "url",
+    [
+        "rtsp://me:sesame@cam:554/a",
+        "http://cam:554/a?u=me@x.org&t=sesame",
+        "http://cam:554/sesame",
+        "http://me:se/same@cam",
+    ],
+)
+def test_only_a_urls_host_is_ever_shown(url):
+    assert host_of(url) == ("" if "se/same" in url else "cam:554")
+
+
+def test_a_variable_that_is_not_set_is_named():
+    with pytest.raises(sopd.SopdError, match="SOPD_UNSET"):
+        expanded("http://127.0.0.1/$SOPD_UNSET")
+
+
 def test_a_webhook_gets_every_event_in_order_through_an_outage(tones):
     port, taken, answers = free_port(), [], [200, 400, 503]
 
@@ -91,14 +112,16 @@ def test_a_webhook_gets_every_event_in_order_through_an_outage(tones):
             self.send_response(status)
             self.end_headers()
 
-    setting = sink("webhook", url=f"http://127.0.0.1:{port}/s3cret", types=["recognition"])
+    setting = sink("webhook", url=f"http://127.0.0.1:{port}/s3cret/küche", types=["recognition"])
     environment = os.environ | {"SOPD_WEBHOOK_TOKEN": "t", "no_proxy": "127.0.0.1"}
     with running("-c", tones, setting, env=environment) as daemon:
         events = daemon.client.subscribe()
         daemon.client.send("s", tone(250, 7), RATE, end=True)
         complaint = until(events, "error")[-1]["message"]
+        assert daemon.client.status()["sinks"][0]["state"] == "failing"
         with serving(Hook, port=port):
             wait_for(lambda: len(taken) == 3)
+            wait_for(lambda: daemon.client.status()["sinks"][0]["dropped"] == 1)
     assert taken == [("Bearer t", seq) for seq in (1, 2, 3)]  # The first was refused for good.
     assert "retrying" in complaint
     assert "s3cret" not in complaint

@@ -1,7 +1,5 @@
 """The `url` source: RTSP, HTTP, and anything else that FFmpeg opens."""
 
-import os
-import re
 import time
 from collections.abc import Iterator
 from threading import Event
@@ -11,6 +9,7 @@ from pydantic import Field
 
 import sopd
 from sopd_plugins.live import LiveFeed
+from sopd_plugins.urls import expanded, host_of
 
 
 class Url:
@@ -19,10 +18,9 @@ class Url:
     def __init__(
         self, url: str, stream: str | None = None, timeout: Annotated[float, Field(gt=0)] = 5
     ) -> None:
-        self._url = os.path.expandvars(url)  # So that a password can stay out of the config.
-        # Events and logs get neither the password nor the query, which may hold a token.
-        self._shown = re.sub(r"(?<=//).*@", "", url).partition("?")[0]
-        self._stream = stream or self._shown.partition("//")[2].partition("/")[0] or "url"
+        self._url = expanded(url)
+        self._shown = host_of(self._url) or "url"
+        self._stream = stream or self._shown
         self._timeout = timeout
 
     @sopd.hookimpl
@@ -41,4 +39,4 @@ class Url:
             if not track.seconds or heard < 0.95 * track.seconds:
                 raise sopd.SopdError("the stream broke off")
         except sopd.SopdError as error:
-            raise sopd.SopdError(f"cannot read {self._shown}: {error}") from None
+            raise sopd.SopdError(f"cannot read from {self._shown}: {error}") from None

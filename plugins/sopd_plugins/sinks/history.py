@@ -54,6 +54,8 @@ class History:
             self._writer.executescript(
                 _SCHEMA + "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON"
             )
+            # A user's own VACUUM may hold the lock for long. Events queue in the daemon meanwhile.
+            self._writer.execute("PRAGMA busy_timeout = 3600000")
 
     @sopd.hookimpl
     def sopd_publish(self, events: Sequence[sopd.Event]) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import time
 from collections.abc import Sequence
@@ -28,13 +29,18 @@ class Mqtt:
 
     def __init__(
         self,
-        url: Annotated[str, Field(pattern=r"^mqtts?://[^/@]+/?$")] = "mqtt://127.0.0.1",
+        url: str = "mqtt://127.0.0.1",
         prefix: Topic = "sopd",
         types: Types = ALL_BUT_HEARTBEATS,
         ca: Path | None = None,
         discovery: Topic | None = "homeassistant",
         queue: Annotated[int, Field(ge=100, le=60_000)] = 10_000,
     ) -> None:
+        if not re.fullmatch(r"mqtts?://[^/@]+/?", url):
+            raise sopd.SopdError(
+                "a broker's url is mqtt[s]://HOST[:PORT], and its credentials go in "
+                "$SOPD_MQTT_USERNAME and $SOPD_MQTT_PASSWORD"
+            )
         self._url, self._prefix, self._types = urlsplit(url), prefix, types
         self._status = f"{prefix}/status"
         self._sensors = HomeAssistant(discovery, prefix) if discovery else None
@@ -59,16 +65,16 @@ class Mqtt:
 
     @sopd.hookimpl
     def sopd_publish(self, events: Sequence[sopd.Event]) -> None:
-        is_full = False
+        dropped = 0
         for event in events:
             if event["type"] in self._types:
                 levels = self._prefix, event["type"], quote(event.get("stream", ""), safe="")
                 sent = self._client.publish("/".join(filter(None, levels)), json.dumps(event), 1)
-                is_full |= sent.rc == paho.MQTT_ERR_QUEUE_SIZE
+                dropped += sent.rc == paho.MQTT_ERR_QUEUE_SIZE
             for topic, payload in self._sensors.follow(event) if self._sensors else ():
                 self._client.publish(topic, payload, qos=1, retain=True)
-        if problem := "the queue is full, so new events are dropped" if is_full else self._problem:
-            raise sopd.SopdError(f"{self._url.netloc}: {problem}")
+        if problem := "the queue is full, so new events are dropped" if dropped else self._problem:
+            raise sopd.DeliveryError(f"{self._url.netloc}: {problem}", dropped)
 
     @sopd.hookimpl
     def sopd_close(self) -> None:

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import string
 import time
 import urllib.error
 import urllib.request
@@ -11,12 +13,13 @@ from http.client import HTTPException
 from queue import Empty, Queue
 from threading import Event, Thread
 from typing import Annotated
-from urllib.parse import urlsplit
+from urllib.parse import quote
 
 from pydantic import Field
 
 import sopd
 from sopd_plugins.sinks import ALL_BUT_HEARTBEATS, Types
+from sopd_plugins.urls import expanded, host_of
 
 _LONGEST_RETRY_SECONDS = 30
 
@@ -31,17 +34,23 @@ class Webhook:
 
     def __init__(
         self,
-        url: Annotated[str, Field(pattern=r"^https?://[^/@]+(/|$)")],
+        url: str,
         types: Types = ALL_BUT_HEARTBEATS,
         token_variable: str = "SOPD_WEBHOOK_TOKEN",
         queue: Annotated[int, Field(ge=1)] = 10_000,
     ) -> None:
-        self._url, self._types, self._limit = os.path.expandvars(url), types, queue
+        self._url = quote(expanded(url), safe=string.punctuation)
+        if not re.match(r"https?://[^/@%]+(/|$)", self._url):
+            raise sopd.SopdError(
+                f"a webhook's url is http[s]://HOST/PATH; credentials go in ${token_variable}"
+            )
+        self._types, self._limit = types, queue
         self._headers = {"Content-Type": "application/json", "User-Agent": "sopd"}
         if token := os.environ.get(token_variable):
             self._headers["Authorization"] = f"Bearer {token.strip()}"
         self._waiting: Queue[sopd.Event] = Queue()
         self._problem: str | None = None
+        self._dropped: list[int] = []
         self._closing = Event()
 
     @sopd.hookimpl
@@ -57,11 +66,11 @@ class Webhook:
             with suppress(Empty):
                 self._waiting.get_nowait()
                 self._waiting.task_done()
-            self._problem = f"it is {self._limit} events behind, so the oldest are dropped"
-        if problem := self._problem:
-            self._problem = None
-            # The host alone, since the rest of a webhook's address is often its secret.
-            raise sopd.SopdError(f"{urlsplit(self._url).netloc}: {problem}")
+                self._dropped.append(1)
+        dropped = sum(self._dropped.pop() for _ in range(len(self._dropped)))
+        if self._problem or dropped:
+            problem = self._problem or f"it is {self._limit} events behind"
+            raise sopd.DeliveryError(f"{host_of(self._url)}: {problem}", dropped)
 
     @sopd.hookimpl
     def sopd_close(self) -> None:
@@ -86,8 +95,10 @@ class Webhook:
             is_final = error.code < 500 and error.code not in (408, 429)
             outcome = "the event is dropped" if is_final else "retrying"
             self._problem = f"it answered {error.code}; {outcome}"
+            self._dropped.append(is_final)
             return is_final
-        except (OSError, HTTPException) as error:
+        except (OSError, HTTPException, ValueError) as error:
             self._problem = f"{getattr(error, 'reason', type(error).__name__)}; retrying"
             return False
+        self._problem = None
         return True
