@@ -88,6 +88,18 @@ def test_without_speakers_it_says_what_it_needs_at_the_start(tones):
     assert "`speaker` column" in line
 
 
+def test_someone_inside_anothers_pattern_does_not_get_their_name():
+    random = np.random.default_rng(0)
+    centres = random.normal(size=(5, 32))
+    centres[1] = centres[0] + random.normal(0, 0.1, 32)
+    who = np.repeat(range(5), [60, 40, 60, 60, 60])
+    known, unseen = (centres[who] + random.normal(0, 0.25, (len(who), 32)) for _ in range(2))
+    atlas = sopd.fit(known, {"speaker": who}, columns=["speaker"])
+    said = np.array([event["labels"].get("speaker") for event in sopd.analyze(unseen, atlas)])
+    assert np.mean(said[who == 1] == "0") < 0.25
+    assert np.mean(said[who == 2] == "2") > 0.6
+
+
 def test_five_people_are_named_and_strangers_are_not(data, tmp_path):
     corpus = open_corpus(data / "speech/verify.csv")
     clips = {}

@@ -61,6 +61,22 @@ def test_an_atlas_finds_its_onnx_model_again(clips):
         sopd.analyze(files[1], atlas, config={"embedder.features": "3d-speaker"})
 
 
+def test_weights_in_a_file_beside_the_graph_are_part_of_its_identity(clips):
+    def embed(factor):
+        graph = "g (float[1, 64000] a) => (float[1, 64000] b) { b = Mul(a, w) }"
+        model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> {graph}')
+        model.graph.initializer.append(
+            onnx.numpy_helper.from_array(np.full(64_000, factor, "f4"), "w")
+        )
+        (clips / "m.data").unlink(missing_ok=True)
+        onnx.save(model, clips / "m.onnx", save_as_external_data=True, location="m.data")
+        return sopd.embed(
+            clips / "one.wav", config={"embedder": {"name": "onnx", "model": clips / "m.onnx"}}
+        )
+
+    np.testing.assert_allclose(2 * embed(3), embed(6))
+
+
 @pytest.mark.parametrize(
     ("graph", "cause"),
     [

@@ -10,7 +10,13 @@ from sopd_plugins.extras import from_extra
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 
-def snapshot(repository: str, revision: str | None, wanted: Sequence[str], extra: str) -> Path:
+def snapshot(
+    repository: str,
+    revision: str | None,
+    wanted: Sequence[str],
+    extra: str,
+    optional: Sequence[str] = (),
+) -> Path:
     """The folder with those of a model's files that match. Once it is cached, nothing connects."""
     with from_extra(extra):
         import huggingface_hub
@@ -20,7 +26,7 @@ def snapshot(repository: str, revision: str | None, wanted: Sequence[str], extra
                 huggingface_hub.snapshot_download(
                     repository,
                     revision=revision,
-                    allow_patterns=list(wanted),
+                    allow_patterns=[*wanted, *optional],
                     local_files_only=offline,
                 )
             )

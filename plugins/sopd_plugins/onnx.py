@@ -32,7 +32,7 @@ class Onnx:
         if isinstance(model, Path):
             path, self._options = model, {"model": str(model.resolve())}
         else:
-            folder = hub.snapshot(model, revision, [file], extra="onnx")
+            folder = hub.snapshot(model, revision, [file], "onnx", optional=[f"{file}?data"])
             path = _only(folder, file)
             self._options = {"model": model, "file": file, "revision": folder.name}
         network = _read(path, output)
@@ -40,9 +40,11 @@ class Onnx:
         self._features = features or ("wespeaker" if self._bands else "waveform")
         self._options |= {"features": self._features} | ({"output": output} if output else {})
         # The same weights with another front end or output are another embedder.
-        self._fingerprint = hashlib.sha256(
-            path.read_bytes() + f"{self._features} {output}".encode()
-        ).hexdigest()
+        digest = hashlib.sha256(path.read_bytes() + f"{self._features} {output}".encode())
+        for op in network.get_ordered_ops():  # The weights may be in a file beside the graph.
+            if op.get_type_name() == "Constant":
+                digest.update(op.data.tobytes())
+        self._fingerprint = digest.hexdigest()
         self._run = Runner(network)
         self._pool = ThreadPoolExecutor(sopd.available_cores())
 

@@ -57,7 +57,9 @@ class Transformers:
     @sopd.hookimpl
     def sopd_identify(self) -> sopd.Identity:
         digest = hashlib.sha256(b"" if self._is_x_vector else str(self._layer).encode())
-        for path in sorted([*self._folder.glob("*.safetensors")] or self._folder.glob("*.bin")):
+        weights = [*self._folder.glob("*.safetensors")] or [*self._folder.glob("*.bin")]
+        settings = (self._folder / f"{name}config.json" for name in ("", "preprocessor_"))
+        for path in sorted([*weights, *filter(Path.exists, settings)]):
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
         return sopd.Identity(digest.hexdigest(), self._options)

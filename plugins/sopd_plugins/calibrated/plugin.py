@@ -78,7 +78,7 @@ class Calibrated:
             if returning and "speaker" in claim:
                 # No stranger is this person, so people's own other recordings set the range.
                 # They are pooled, because one person's minute is too little to tell it.
-                trials += returning[is_right[returning.rows]]
+                trials += returning
                 horizon = max(float(np.quantile(returning.distances, self._naming)), 1e-6)
             trials = trials[is_member[trials.nearest] & is_known[trials.rows]]
             reaches[pattern.id] = Reach.learn(trials, is_right[trials.rows], horizon)
