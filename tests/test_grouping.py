@@ -83,6 +83,20 @@ def test_the_distance_matches_a_case_worked_by_hand():
     )
 
 
+def test_a_clusters_truth_is_its_mode_and_its_guess_is_weighted():
+    responses = np.zeros((2, 3, 9))
+    responses[0, [0, 1, 2], [1, 2, 8]] = responses[1, [0, 1, 2], [5, 5, 5]] = 1
+    is_female = Scene(responses, None, None).first_heard == 0
+    guesses = np.array([[0.9, 0.9, 0.9, 0.1], [0.4, 0.4, 0.4, 0.9], [0.1, 0.1, 0.1, 0.1]])
+    even, weighted = (
+        sopd.Group("0", dict.fromkeys("012", 1)),
+        sopd.Group("0", {"0": 1, "1": 0.9, "2": 0}),
+    )
+    assert scoring.verdict(even, is_female, guesses) == (True, False)
+    assert scoring.verdict(weighted, is_female, guesses) == (True, True)
+    assert scoring.most_confident([even, weighted, sopd.Group("2", {"2": 1})], guesses, 2) == [2, 1]
+
+
 def test_the_autoencoder_has_the_published_number_of_parameters():
     assert sum(parameter.numel() for parameter in Autoencoder().parameters()) == 5999
 

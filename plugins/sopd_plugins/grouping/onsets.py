@@ -103,7 +103,8 @@ def _membership(likeness: sopd.Floats, leaders: sopd.Ints) -> sopd.Floats:
     """
     highest = _to_nearest(likeness)[leaders, None]
     lowest = likeness[leaders].min(axis=1, keepdims=True).clip(max=SURELY_APART)
-    return np.asarray((likeness[leaders] - lowest) / (highest - lowest).clip(min=0.1)).clip(0, 1)
+    scaled = (likeness[leaders] - lowest) / (highest - lowest).clip(min=0.1)
+    return np.asarray(scaled.clip(0, 1))
 
 
 def _to_nearest(likeness: sopd.Floats) -> sopd.Floats:

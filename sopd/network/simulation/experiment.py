@@ -22,7 +22,8 @@ from sopd.records import SAMPLE_RATE, Floats, Group
 JUDGE = "ucfl"
 """The plugin with the paper's gender recognizer, by which every method is scored."""
 THRESHOLDS = 0.0, 0.5, 0.8, 0.9
-UTTERANCES = 4
+UTTERANCES, UTTERANCE_SECONDS = 4, 10
+"""What the paper recognises gender from, however little a grouper needs."""
 SCENARIOS_IN_A_ROOM = 20
 _NOISE = 10 ** (-60 / 20)
 """Each microphone's own, against the loudest path from a talker."""
@@ -58,11 +59,11 @@ def simulate(
     host: Host, setting: Setting, talkers: Talkers, count: int
 ) -> tuple[dict[str, Any], Outcome]:
     """What `sopd network simulate --json` prints, and the first scenario's outcome."""
-    grouper = judge = host.plugin("grouper")
-    if not judge.implements("sopd_guess_female"):
-        judge = host.plugin("grouper", PluginChoice().over(JUDGE))
+    grouper = host.plugin("grouper")
+    judge = grouper if grouper.name == JUDGE else host.plugin("grouper", PluginChoice().over(JUDGE))
     seconds, threshold = needs_of(grouper).seconds, host.config.network.threshold
-    drawn = track(scenarios(setting, talkers, max(seconds, UTTERANCES), count), "Simulating", count)
+    length = max(seconds, UTTERANCES * UTTERANCE_SECONDS)
+    drawn = track(scenarios(setting, talkers, length, count), "Simulating", count)
     outcomes = [run(scenario, grouper, judge, threshold) for scenario in drawn]
     about = {"method": grouper.name, "sources": setting.sources, "scenarios": count}
     return summarise(outcomes) | about | {"audio_seconds": seconds, "v": threshold}, outcomes[0]
@@ -120,7 +121,7 @@ def _scores(
     scenario: Scenario, groups: list[Group], judge: Plugin, threshold: float
 ) -> dict[tuple[str, ...], float]:
     def guess(heard: Floats) -> Floats:
-        utterances = heard[: len(heard) // UTTERANCES * UTTERANCES].reshape(UTTERANCES, -1)
+        utterances = heard[: UTTERANCES * UTTERANCE_SECONDS * SAMPLE_RATE].reshape(UTTERANCES, -1)
         return judge.call("sopd_guess_female", np.asarray, utterances=utterances)
 
     scene, guesses = scenario.scene, np.array(list(on_cores(guess, scenario.heard)))
@@ -142,7 +143,9 @@ def _scores(
             "confident": scoring.most_confident(weighted, guesses, len(nearest)),
         }
         for way, chosen in choices.items():
-            verdicts = [scoring.verdict(weighted[index], is_female, guesses) for index in chosen]
+            verdicts = [scoring.verdict(weighted[i], is_female, guesses) for i in set(chosen)]
+            # A source that is left with no cluster of its own is a miss.
+            verdicts += [(g == "female", g != "female") for g in scenario.genders[len(verdicts) :]]
             for metric, value in scoring.accuracy_and_f1(verdicts).items():
                 scores["gender", way, name, metric] = value
         if name == f"{threshold:g}":

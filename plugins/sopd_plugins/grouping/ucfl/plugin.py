@@ -30,7 +30,7 @@ class Ucfl:
         seconds: Annotated[float, Field(ge=5, le=120)] = 40,
         learning_rate: Annotated[float, Field(gt=0)] = 0.1,
         beta: Share = 0.1,
-        epsilon_2: Share = 0.84,
+        epsilon_2: Share = 0.85,
         epsilon_3: Annotated[int, Field(ge=0)] = 2,
         rounds: Annotated[int, Field(ge=3, le=100)] = 12,
         balance: Share | None = None,

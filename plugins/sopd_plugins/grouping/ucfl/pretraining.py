@@ -1,6 +1,6 @@
 """What `sopd network train` does: both small networks, from random weights."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,8 @@ def pretrain(job: sopd.TrainingJob) -> dict[str, Any]:
     rows = rows[:MOST_CLIPS]
     truths = torch.tensor([GENDERS.index(genders[row].lower()) for row in rows])
     clips = (sopd.read_audio(job.corpus.paths[row]) for row in sopd.track(rows, "Reading"))
-    heard = [(patches(x[0])[0], torch.stack([*map(bands, x)])) for x in _in_rooms(clips, random)]
+    mixes = _in_rooms(clips, truths.tolist(), random)
+    heard = [(patches(x[0])[0], torch.stack([*map(bands, x)])) for x in mixes]
     pictures, voices = map(torch.stack, zip(*heard, strict=True))
     autoencoder, recognizer = (
         Autoencoder().to(memory_format=torch.channels_last),
@@ -61,18 +62,17 @@ def pretrain(job: sopd.TrainingJob) -> dict[str, Any]:
     return {"losses": losses}
 
 
-def _in_rooms(clips: Iterator[sopd.Floats], random: np.random.Generator) -> Iterator[sopd.Floats]:
-    """Each clip twice, in made-up rooms, with the clip before it talking farther away."""
-    other: sopd.Floats = np.zeros(CLIP)
-    for whole in clips:
-        clip = np.resize(whole, CLIP) / (whole.std() + 1e-6)
-        mixes = [
-            _reverberant(clip, random)
-            + _reverberant(other, random) * 10 ** random.uniform(-2, -0.5)
-            for _ in range(2)
-        ]
-        yield np.array(mixes, np.float32)
-        other = clip
+def _in_rooms(
+    clips: Iterable[sopd.Floats], genders: Iterable[int], random: np.random.Generator
+) -> Iterator[sopd.Floats]:
+    """Each clip in a made-up room with a woman talking farther away, and in one with a man."""
+    others: list[sopd.Floats] = [np.zeros(CLIP, np.float32) for _ in GENDERS]
+    for whole, gender in zip(clips, genders, strict=True):
+        clip = _reverberant(np.resize(whole, CLIP) / (whole.std() + 1e-6), random)
+        # Most are 3 to 15 dB down, as a node hears a second talker in the same room.
+        levels = 10 ** (-(3 + random.exponential(9, len(others))) / 20)
+        yield np.array([clip + level * x for level, x in zip(levels, others, strict=True)], "f4")
+        others[gender] = clip
 
 
 def _reverberant(samples: sopd.Floats, random: np.random.Generator) -> sopd.Floats:
