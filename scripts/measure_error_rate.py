@@ -1,6 +1,6 @@
-"""Print the model card's figures for a manifest of strangers with `speaker` and `gender` columns.
+"""Print the starter model's equal error rate on a manifest with a `speaker` column.
 
-Usage: python scripts/measure_model.py MANIFEST [ATLAS]
+Usage: python scripts/measure_error_rate.py MANIFEST [PRECISION]
 """
 
 import sys
@@ -10,15 +10,7 @@ import numpy as np
 
 import sopd
 from sopd.atlas.atlas import unit_length
-from sopd.config import load_config
 from sopd.corpus.sources import open_corpus
-from sopd.engine import Engine
-
-WINDOW = 4 * sopd.SAMPLE_RATE
-
-
-def centre(samples: sopd.Floats) -> sopd.Floats:
-    return np.resize(samples[max(0, len(samples) - WINDOW) // 2 :][:WINDOW], WINDOW)
 
 
 def equal_error_rate(embeddings: sopd.Floats, speakers: Sequence[str]) -> float:
@@ -30,18 +22,11 @@ def equal_error_rate(embeddings: sopd.Floats, speakers: Sequence[str]) -> float:
     return float(misses[crossing] + false_alarms[crossing]) / 2
 
 
-def main(manifest: str, atlas: str | None = None) -> None:
+def main(manifest: str, precision: str = "auto") -> None:
+    config: dict[str, object] = {"embedder.precision": precision}
     corpus = open_corpus(manifest)
-    embedder = Engine(load_config(None, {"atlas": atlas})).embedder
-    embeddings = embedder(np.stack([centre(sopd.read_audio(path)) for path in corpus.paths]))
+    embeddings = sopd.embed(manifest, config=config | {"crops": 1})  # Each clip's central 4 s.
     print(f"equal error rate {equal_error_rate(embeddings, corpus.columns['speaker']):.2%}")
-
-    truth = dict(zip(map(str, corpus.paths), corpus.columns["gender"], strict=True))
-    events = [e for e in sopd.analyze(manifest, atlas) if e["type"] == "recognition"]
-    labelled = [e for e in events if "gender" in e["labels"]]
-    right = sum(e["labels"]["gender"] == truth[e["stream"]] for e in labelled)
-    print(f"gender recall {right / len(events):.1%}, precision {right / len(labelled):.1%}")
-    print(f"over {len(events)} windows of {len(corpus)} clips")
 
 
 if __name__ == "__main__":

@@ -131,7 +131,7 @@ class Training(Section):
     speeds: list[Annotated[float, Field(ge=0.5, le=2)]] = Field(default=[1.0], min_length=1)
     teacher: PluginChoice | None = None
     separate: str | None = None
-    stretch: float = Field(default=0.7, ge=0)
+    stretch: float = Field(default=0.45, ge=0)
     seed: int = Field(default=0, ge=0)
 
 

@@ -8,7 +8,7 @@ import platformdirs
 import sopd
 
 Name = Literal["starter-1", "starter-2", "voxceleb2"]
-STARTER: Name = "starter-1"
+STARTER: Name = "starter-2"
 
 
 def catalogue() -> dict[str, sopd.Weights]:
