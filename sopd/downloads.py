@@ -1,7 +1,6 @@
 """Fetches named weights. It is the only download in sopd's own code, and a user must ask for it."""
 
 import hashlib
-import json
 import urllib.request
 from http.client import HTTPException
 from pathlib import Path
@@ -36,8 +35,8 @@ def fetch(weights: Weights, url: str | None = None, sha256: str | None = None) -
     url = url or weights.url
     if url is None or weights.url is None:
         raise SopdError(f"{weights.name} comes with sopd, and needs no fetching")
-    record = weights.path.with_name(f"{weights.path.name}.json")
-    expected = sha256 or (json.loads(record.read_text())["sha256"] if record.exists() else None)
+    record = weights.path.with_name(f"{weights.path.name}.sha256")
+    expected = sha256 or (record.read_text(errors="replace").strip() if record.exists() else None)
     if expected and describe(weights)["sha256"] == expected.lower():
         return
     data = _download(url)
@@ -55,7 +54,7 @@ def fetch(weights: Weights, url: str | None = None, sha256: str | None = None) -
         except SopdError as error:
             raise SopdError(str(error).replace(str(trial), url)) from None
     write_atomically(weights.path, data)
-    write_atomically(record, json.dumps({"url": url, "sha256": found}).encode())
+    write_atomically(record, f"{found}\n".encode())
 
 
 class _SecureRedirects(urllib.request.HTTPRedirectHandler):
@@ -71,9 +70,9 @@ def _require_https(url: str) -> None:
 
 
 def _download(url: str) -> bytes:
-    _require_https(url)
     data = bytearray()
     try:
+        _require_https(url)
         with urllib.request.build_opener(_SecureRedirects).open(url, timeout=30) as response:
             size = response.length
             blocks = iter(lambda: response.read(_BLOCK), b"")

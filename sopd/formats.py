@@ -23,8 +23,12 @@ def as_csv(recognitions: Iterable[Event], columns: Sequence[str]) -> Iterator[st
 
 
 def as_rttm(recognitions: Iterable[Event], _: Sequence[str]) -> Iterator[str]:
+    """A file's id is its stem, as other tools expect, or its whole path if that one is taken."""
+    owners: dict[str, str] = {}
     for stream, start, end, label in _turns(recognitions):
-        file, name = (re.sub(r"\s+", "_", text) for text in (Path(stream).stem, label))
+        stem = re.sub(r"\s+", "_", Path(stream).stem)
+        id_ = stem if owners.setdefault(stem, stream) == stream else stream
+        file, name = (re.sub(r"\s+", "_", text) for text in (id_, label))
         yield printable(
             f"SPEAKER {file} 1 {start:.3f} {end - start:.3f} <NA> <NA> {name} <NA> <NA>"
         )

@@ -107,7 +107,7 @@ class Hooks(Protocol):
 
     @hookspec(firstresult=True)
     def sopd_guess_female(self, utterances: sopd.Floats) -> sopd.Floats:
-        """Grouper, optional: a chance for each utterance, by which a simulation is scored."""
+        """Only in `ucfl`: a chance for each utterance, by which every simulation is scored."""
 
 
 ROLES = {

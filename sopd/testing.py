@@ -4,6 +4,7 @@ They call it exactly as sopd does, on the bundled sample and on awkward inputs.
 """
 
 import time
+from collections import Counter
 from collections.abc import Callable
 from itertools import islice
 from threading import Event as Flag
@@ -17,12 +18,18 @@ from sopd.atlas.atlas import Atlas
 from sopd.audio.files import read_audio
 from sopd.audio.windows import FRAME
 from sopd.config import Config
+from sopd.daemon.guard import Guard
 from sopd.daemon.handle import Daemon
+from sopd.daemon.inbox import Inbox
+from sopd.daemon.status import Status
 from sopd.daemon.threads import in_background
+from sopd.daemon.worker import Worker
+from sopd.engine import Engine
 from sopd.events import Event, Stamper, event
 from sopd.host import stages
 from sopd.host.host import Host, Plugin
 from sopd.network.estimate import Excerpt, ask_here, estimate, needs_of
+from sopd.pipeline import Pipeline
 from sopd.records import SAMPLE_RATE, Chunk, Fault, Floats
 
 _PATIENCE = 30
@@ -139,10 +146,10 @@ def check_sink(plugin: object) -> None:
 
 def check_service(plugin: object) -> None:
     """It runs beside a daemon without failing, and ends when it is told to."""
-    service, atlas = _adopted(plugin, "service"), sample_atlas()
-    daemon = Daemon(
-        Config(), Flag(), lambda: {"streams": {}}, lambda: atlas, None, _ignore, _ignore, _ignore
-    )
+    service, pipeline, inbox = _adopted(plugin, "service"), Pipeline(Engine(Config())), Inbox()
+    status = Status(pipeline, inbox, Worker(pipeline, inbox, _ignore), Guard(1), [], [], Counter())
+    ignored = dict.fromkeys(["publish", "answer", "tap"], _ignore)
+    daemon = Daemon(Config(), Flag(), status, lambda: pipeline.engine.atlas, None, **ignored)
     stages.notify(service, "sopd_open")
     ended = _soon(lambda: stages.notify(service, "sopd_serve", daemon=daemon), "did not stop")
     time.sleep(0.5)

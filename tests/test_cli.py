@@ -24,6 +24,7 @@ from sopd.cli.live_view import LiveView
         ("inspect --set window", "KEY=VALUE"),
         ("embed junk.wav -o absent/x.npy", "cannot write"),
         ("fit empty.wav -o empty.wav", "is an input"),
+        ("embed . -o junk.wav", "is a recording"),
         ("inspect --set atlas=2027-13-01", "quote it"),
         ("embed empty.wav -o x.npy", "empty.wav holds no samples"),
         ("fit empty.wav -o a.sopd", "found no speech"),

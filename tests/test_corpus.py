@@ -67,6 +67,11 @@ def test_labels_join_a_folder_by_speaker_or_path(folder, text):
     assert open_corpus(folder, write(folder, text)).labels() == {"age": ["young", "young", "old"]}
 
 
+def test_a_link_that_leads_back_up_adds_no_files(folder):
+    (folder / "ann/up").symlink_to("..")
+    assert len(open_corpus(folder)) == 3
+
+
 def test_labels_for_recordings_are_never_matched_by_a_guess(folder):
     with pytest.raises(sopd.SopdError, match="`path` or `speaker`"):
         open_corpus(

@@ -61,6 +61,8 @@ def _default_min_size(count: int, labels: Labels) -> int:
 
 
 def _advice(atlas: Atlas) -> str | None:
+    if len(set(atlas.labels.get("speaker", ())) - {""}) == 1:
+        return "naming takes two or more speakers, to learn what a stranger is; add anyone else"
     if not atlas.hierarchy.patterns:
         return f"found no patterns: {_why_no_split(atlas.hierarchy, atlas.min_size)}"
     if not atlas.labels:

@@ -33,7 +33,9 @@ def analyze(
     if json and format not in (None, "json"):
         raise SopdError(f"choose --json or --format {format}")
     format = (
-        "json" if json else format or (_BY_SUFFIX.get(output.suffix, "json") if output else "text")
+        "json"
+        if json
+        else format or (_BY_SUFFIX.get(output.suffix.lower(), "json") if output else "text")
     )
     engine, paths = Engine(configure(config, overrides, atlas=atlas)), expand(inputs)
     if format == "audacity" and len(paths) > 1:

@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Argument, Context, Option, Typer
 
 import sopd
-from sopd.cli.options import ConfigFile, Json, Overrides, configure
+from sopd.cli.options import ConfigFile, Json, Overrides, configure, is_for_subcommand
 from sopd.cli.output import say, say_json, say_table
 from sopd.errors import SopdError, suggest
 
@@ -15,7 +15,7 @@ def list_(
     context: Context, config: ConfigFile = None, overrides: Overrides = None, json: Json = False
 ) -> None:
     """List the embedder's named weights, or fetch some."""
-    if context.invoked_subcommand:
+    if is_for_subcommand(context):
         return
     from sopd.downloads import describe
 

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Context, Option
 
 import sopd
 from sopd.cli.logs import log_to_stderr
@@ -65,6 +65,13 @@ def connect(config: "Config", timeout: float = 5) -> "sopd.Client":
     return sopd.Client(config.bus, timeout, secret=config.curve.secret, server=config.curve.server)
 
 
+def is_for_subcommand(context: Context) -> bool:
+    """For a command that also works with no subcommand, and so has options of its own."""
+    if context.invoked_subcommand and any(context.params.values()):
+        raise SopdError(f"put the options after `{context.invoked_subcommand}`")
+    return bool(context.invoked_subcommand)
+
+
 def stop_on_sigterm() -> None:
     """So that a service manager's stop is as tidy as Ctrl-C."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -72,8 +79,12 @@ def stop_on_sigterm() -> None:
 
 def check_output(path: Path, *inputs: Path | None) -> None:
     """Refuse before the work, not after it."""
+    from sopd.audio.files import SUFFIXES
+
     if path.resolve() in (given.resolve() for given in inputs if given):
         raise SopdError(f"{path} is an input; choose another name for the output")
+    if path.exists() and path.suffix.lower() in SUFFIXES:
+        raise SopdError(f"{path} is a recording; choose another name for the output")
     if path.exists() and not path.is_file():
         raise SopdError(f"{path} is a folder or a device; give the name of a file")
     if not os.access(path.parent, os.W_OK | os.X_OK):

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Option, Typer
 
-from sopd.cli.options import ConfigFile, Json, Overrides, configure
+from sopd.cli.options import ConfigFile, Json, Overrides, configure, is_for_subcommand
 from sopd.cli.output import say, say_json, say_table
 from sopd.errors import SopdError
 
@@ -35,7 +35,7 @@ def list_(
     context: Context, config: ConfigFile = None, overrides: Overrides = None, json: Json = False
 ) -> None:
     """List the installed plugins and those that the config names by file, or write a new one."""
-    if context.invoked_subcommand:
+    if is_for_subcommand(context):
         return
     from sopd.host import loading
 

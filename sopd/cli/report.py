@@ -33,6 +33,8 @@ def report(
 
     settings = configure(config, overrides, atlas=atlas)
     check_output(output, settings.atlas, evaluation, config)
+    if evaluation and output.suffix.lower() not in (".html", ".htm"):
+        raise SopdError("only an .html report can show --eval")
     opened = open_atlas(Host(settings))
     match output.suffix.lower():
         case ".html" | ".htm":

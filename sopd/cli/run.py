@@ -4,6 +4,7 @@ from typer import Option
 
 from sopd.cli.options import AtlasFile, Bus, ConfigFile, Json, Overrides, Web, configure
 from sopd.cli.output import say_json
+from sopd.errors import SopdError
 
 if TYPE_CHECKING:
     from sopd.config import Config, PluginChoice
@@ -37,6 +38,8 @@ def run(
             sources = sources + _including([], "microphone", device=name, stream=f"mic-{number}")
         if web:
             host, _, port = web.rpartition(":")
+            if not port.isdecimal():
+                raise SopdError(f"--web takes PORT or HOST:PORT, not {web!r}")
             services = _including(services, "web", host=host, port=port)
         return settings.model_copy(update={"sources": sources, "services": services})
 

@@ -1,4 +1,5 @@
 import logging
+import os
 import socket
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +11,7 @@ from typer import Argument, Option
 from sopd.cli.options import Bus, ConfigFile, Json, Overrides, configure, connect, stop_on_sigterm
 from sopd.cli.output import say_events
 from sopd.errors import SopdError
+from sopd.text import printable
 
 if TYPE_CHECKING:
     from sopd.config import Config
@@ -22,7 +24,8 @@ def send(
         str | None, Argument(help="An audio file, a URL, or - for raw PCM on standard input.")
     ] = None,
     stream: Annotated[
-        str | None, Option(metavar="ID", help="Default: the file's name, or this machine's.")
+        str | None,
+        Option(metavar="ID", help="Default: the file's name, or one after this machine."),
     ] = None,
     realtime: Annotated[
         bool, Option("--realtime", help="Send a file at the pace it plays.")
@@ -41,16 +44,19 @@ def send(
     settings = configure(config, overrides, bus=bus)
     if (file is None) != bool(mic or device):
         raise SopdError("give a file or --mic, and not both")
-    live_stream = stream or socket.gethostname()
+    machine = socket.gethostname()
     if file is None:
-        _forward(settings, live_stream, "microphone", device=device)
-    elif file == "-":
-        _forward(settings, live_stream, "stdin", rate=rate, channels=channels, format=format)
-    elif "://" in file:
-        _forward(settings, live_stream, "url", url=file)
+        name = f"{machine}-{device}" if device else machine
+        _forward(settings, stream or name, "microphone", device=device)
+    elif file == "-" or "://" in file:
+        name = stream or f"{machine}-{os.getpid()}"
+        if file == "-":
+            _forward(settings, name, "stdin", rate=rate, channels=channels, format=format)
+        else:
+            _forward(settings, name, "url", url=file)
     else:
         with connect(settings) as client:
-            say_events(client.analyze(stream or Path(file).stem, file, realtime), json)
+            say_events(client.analyze(printable(stream or Path(file).stem), file, realtime), json)
 
 
 def _forward(config: "Config", stream: str, source: str, **options: object) -> None:
@@ -65,6 +71,11 @@ def _forward(config: "Config", stream: str, source: str, **options: object) -> N
     stopping = Flag()
     stop_on_sigterm()
     with suppress(KeyboardInterrupt), connect(config) as client:
+        open_streams = {}
+        with suppress(SopdError):  # A daemon that is not up yet is waited for.
+            open_streams = client.status()["streams"]
+        if stream in open_streams:
+            raise SopdError(f"the stream {stream!r} is open already; choose another --stream")
         log.info("sending the stream %r; `sopd watch` shows its events", stream)
         try:
             client.forward(plugin.call("sopd_listen", iter, stopping=stopping))

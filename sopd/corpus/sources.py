@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -91,17 +91,30 @@ def _paths(cells: list[str], table: Path) -> list[Path]:
 
 
 def _open_folder(folder: Path) -> Corpus:
-    """Every audio file below a folder. The sub-folder that holds a file names its speaker."""
-    found = sorted(
-        path
-        for root, _, names in os.walk(folder, followlinks=True)
-        for path in (Path(root, name).relative_to(folder) for name in names)
-        if path.suffix.lower() in SUFFIXES and not any(part[0] == "." for part in path.parts)
-    )
+    """Every audio file below a folder. The first sub-folder names its speaker."""
+    found = sorted(path.relative_to(folder) for path in _audio_below(folder, above=set()))
     if not found:
         raise SopdError(f"{folder} holds no audio files ({' '.join(sorted(SUFFIXES))})")
     speakers = [voxceleb.speaker_in(path) or next(iter(path.parent.parts), "") for path in found]
+    if len(set(speakers)) == 1 and len({path.parent for path in found}) > 1:
+        inner = folder / found[0].parts[0]
+        log.warning(
+            "all of %s counts as one speaker; if its sub-folders are people, give that", inner
+        )
     return Corpus([folder / path for path in found], {"speaker": speakers} if any(speakers) else {})
+
+
+def _audio_below(folder: Path, above: set[Path]) -> Iterator[Path]:
+    """Links are followed, unless they lead back up."""
+    if (real := folder.resolve()) in above:
+        return
+    for entry in os.scandir(folder):
+        if entry.name.startswith("."):
+            continue
+        if entry.is_dir():
+            yield from _audio_below(folder / entry.name, above | {real})
+        elif Path(entry.name).suffix.lower() in SUFFIXES:
+            yield folder / entry.name
 
 
 def _joined(corpora: list[Corpus]) -> Corpus:

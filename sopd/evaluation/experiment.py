@@ -30,6 +30,8 @@ def evaluate(
     """The metrics by recognizer, as `sopd eval --json` prints them."""
     atlas = engine.atlas
     choices = _choices(names, engine.config.recognizer, atlas)
+    if match_magnitude and "magnitude" in engine.config.recognizer.options:
+        raise SopdError("give a magnitude or --match-magnitude, and not both")
     for choice in choices.values():  # A mistake shows before the long part.
         engine.recognizer_for(choice)
     columns = _columns(corpus, atlas)

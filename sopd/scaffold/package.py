@@ -1,6 +1,7 @@
 """Writes a package around the example plugin for a role."""
 
 import re
+from importlib.util import find_spec
 from pathlib import Path
 from string import Template
 
@@ -71,9 +72,9 @@ def write_package(name: str, role: str, parent: Path) -> list[Path]:
         raise SopdError(
             f"{name!r} will not do as a name; use lower-case letters, digits and hyphens"
         )
-    if name in loading.installed() or (parent / name).exists():
-        raise SopdError(f"a plugin or a folder is named {name!r} already; choose another name")
     module = f"sopd_{name.replace('-', '_')}"
+    if name in loading.installed() or find_spec(module) or (parent / name).exists():
+        raise SopdError(f"a plugin or a folder is named {name!r} already; choose another name")
     title = re.sub("[-_]", "", name.title()) + role.title()
     example = Path(__file__).with_name("roles").joinpath(f"{role}.py").read_text()
     templates = {
