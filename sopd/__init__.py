@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from sopd.bus.audio import PcmFormat as PcmFormat
     from sopd.bus.audio import from_pcm as from_pcm
     from sopd.client import Client as Client
-    from sopd.config import PathOrName as PathOrName
+    from sopd.config.sections import PathOrName as PathOrName
     from sopd.corpus.corpus import Corpus as Corpus
     from sopd.daemon.handle import Daemon as Daemon
     from sopd.errors import DeliveryError as DeliveryError
@@ -67,7 +67,7 @@ _NAMES = {
     "bus.address": "is_loopback",
     "bus.audio": "PcmFormat from_pcm",
     "client": "Client",
-    "config": "PathOrName",
+    "config.sections": "PathOrName",
     "corpus.corpus": "Corpus",
     "daemon.handle": "Daemon",
     "errors": "DeliveryError SopdError",

@@ -10,7 +10,8 @@ import numpy as np
 from sopd import analysis
 from sopd.atlas import fitting
 from sopd.atlas.atlas import Atlas
-from sopd.config import Config, load_config
+from sopd.config.keys import Config
+from sopd.config.reading import load_config
 from sopd.corpus.embedding import embed_files
 from sopd.corpus.sources import LabelSource, Source, as_embeddings, open_corpus
 from sopd.engine import Engine

@@ -17,6 +17,7 @@ import zmq
 
 from sopd.bus.address import TcpBus, is_loopback, new_socket, parse_bus
 from sopd.bus.keys import as_client
+from sopd.bus.subscription import Subscription
 from sopd.errors import SopdError, suggest
 from sopd.events import STREAM_TYPES, TYPES, Event, topic
 
@@ -129,7 +130,7 @@ class Client(AbstractContextManager["Client"]):
                     if not attempt:
                         log.warning("%s. Waiting for it", error)
 
-    def subscribe(self, stream: str | None = None, types: Sequence[str] = TYPES) -> "Subscription":
+    def subscribe(self, stream: str | None = None, types: Sequence[str] = TYPES) -> Subscription:
         """Start to listen. No event published after this call returns is missed."""
         for type_ in types:
             if type_ not in TYPES:
@@ -175,7 +176,7 @@ class Client(AbstractContextManager["Client"]):
                 self.status()  # A busy daemon is worth the wait, and an absent one raises.
             self._audio.send_multipart(message)
 
-    def _until_end(self, stream: str, events: "Subscription") -> Iterator[Event]:
+    def _until_end(self, stream: str, events: Subscription) -> Iterator[Event]:
         while True:
             if event := events.get(self._timeout):
                 yield event
@@ -206,34 +207,3 @@ def _paced(path: Path, stream: str, realtime: bool) -> Iterator["Chunk"]:
         if chunk:
             yield replace(chunk, samples=chunk.samples[:0], offset=None, end=True)
         raise
-
-
-class Subscription:
-    """Events, in order. Iterate over it, or call `get` to wait for a limited time."""
-
-    def __init__(self, socket: zmq.Socket[bytes], heartbeats: bool) -> None:
-        self._socket = socket
-        self._heartbeats = heartbeats
-
-    def get(self, timeout: float | None = None) -> Event | None:
-        """The next event, or None if there is none within `timeout` seconds."""
-        deadline = time.monotonic() + (timeout or 0)
-        while self._socket.poll(
-            None if timeout is None else max(0, round((deadline - time.monotonic()) * 1000))
-        ):
-            event: Event = json.loads(self._socket.recv_multipart()[1])
-            if self._heartbeats or event["type"] != "heartbeat":
-                return event
-        return None
-
-    def waiting(self) -> Iterator[Event]:
-        """The events that have come already."""
-        while event := self.get(0):
-            yield event
-
-    def __iter__(self) -> Iterator[Event]:
-        while event := self.get():
-            yield event
-
-    def close(self) -> None:
-        self._socket.close()

@@ -10,7 +10,8 @@ import numpy as np
 from sopd.assets import STARTER_ATLAS
 from sopd.atlas.atlas import Atlas, Maker, unit_length
 from sopd.audio.windows import Detect, to_samples
-from sopd.config import NAMING_RECOGNIZER, Config, PluginChoice
+from sopd.config.keys import NAMING_RECOGNIZER, Config
+from sopd.config.sections import PluginChoice
 from sopd.errors import SopdError
 from sopd.host import loading, stages
 from sopd.host.host import Host, Plugin

@@ -17,7 +17,7 @@ from sopd.assets import DEMO_AUDIO
 from sopd.atlas.atlas import Atlas
 from sopd.audio.files import read_audio
 from sopd.audio.windows import FRAME
-from sopd.config import Config
+from sopd.config.keys import Config
 from sopd.daemon.guard import Guard
 from sopd.daemon.handle import Daemon
 from sopd.daemon.inbox import Inbox

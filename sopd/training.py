@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sopd.config import Config, Training
+from sopd.config.keys import Config, Training
 from sopd.corpus.corpus import Corpus
 from sopd.corpus.embedding import embed_files, whole_file_listener
 from sopd.errors import SopdError

@@ -2,7 +2,8 @@ import pytest
 
 import sopd
 from helpers import ROOT
-from sopd.config import Config, load_config
+from sopd.config.keys import Config
+from sopd.config.reading import load_config
 from sopd.engine import Engine
 
 
@@ -24,8 +25,8 @@ def test_each_shipped_config_loads(path):
 
 def test_the_commented_config_shows_the_true_defaults():
     shown = load_config(ROOT / "config/sopd.yaml")
-    assert (shown.detector.name, shown.recognizer.name) == ("silero", "hcna-gcr")
-    roles = {"detector", "recognizer"}
+    assert shown.detector.name == "silero"
+    roles = {"detector"}
     assert shown.model_dump(exclude=roles) == Config().model_dump(exclude=roles)
 
 

@@ -2,12 +2,13 @@
 
 import os
 import sys
+from http.server import BaseHTTPRequestHandler
 
 import numpy as np
 import pytest
 
 import sopd
-from helpers import refusal, run, run_json
+from helpers import free_port, refusal, run, run_json, serving
 from sopd import testing
 from sopd.hookspecs import ROLES
 from sopd.host import loading
@@ -32,6 +33,19 @@ def test_the_default_plugins_conform(name, options, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (role,) = loading.roles_of(loading.find(name))
     getattr(testing, f"check_{role}")(loading.build(name, options))
+
+
+def test_the_plugins_with_a_port_or_a_pipe_conform():
+    class Taker(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.send_response(204)
+            self.end_headers()
+
+    with serving(Taker) as port:
+        testing.check_sink(loading.build("webhook", {"url": f"http://127.0.0.1:{port}"}))
+    testing.check_service(loading.build("web", {"port": free_port()}))
+    program = "import sopd.testing as t, sopd_plugins.stdin as s; t.check_source(s.Stdin())"
+    assert not run("-c", program, command=[sys.executable], input="0" * 400_000).returncode
 
 
 class Remembers:

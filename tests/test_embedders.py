@@ -9,7 +9,10 @@ import torchaudio
 
 import sopd
 from helpers import RATE, genders, require
+from sopd import testing
+from sopd.host import loading
 from sopd_plugins import hub
+from sopd_plugins.onnx import Onnx
 
 
 @pytest.fixture
@@ -48,6 +51,11 @@ def test_a_waveform_model_gets_the_samples(clips, speech):
     }"""
     (ours,) = sopd.embed(clips / "one.wav", config={"embedder": write_model(clips / "m", graph)})
     assert ours == speech[RATE : 5 * RATE].max()
+
+
+def test_it_conforms(clips):
+    write_model(clips / "m", DEVIATIONS)
+    testing.check_embedder(Onnx(clips / "m"))
 
 
 def test_an_atlas_finds_its_onnx_model_again(clips):
@@ -131,6 +139,7 @@ def test_an_x_vector_model_gives_its_own_embeddings(clips, speech):
     network.save_pretrained(clips / "model")
     extract.save_pretrained(clips / "model")
     embedder = {"name": "transformers", "model": str(clips / "model")}
+    testing.check_embedder(loading.build("transformers", {"model": embedder["model"]}))
     inputs = extract(speech[RATE : 5 * RATE], sampling_rate=RATE, return_tensors="pt")
     expected = network(**inputs).embeddings.detach()
     np.testing.assert_allclose(

@@ -25,7 +25,9 @@ from helpers import (
     until,
     wait_for,
 )
+from sopd import testing
 from sopd_plugins import live
+from sopd_plugins.microphone.plugin import Microphone
 
 
 class Room:
@@ -112,6 +114,11 @@ def test_a_microphone_is_reopened_when_its_server_comes_back(room, tones, fate):
     assert of_type("source", heard)[0]["state"] == "listening"
     assert heard[-1]["end"] - heard[-1]["start"] > 0.9
     assert all(line.startswith(b"sopd: ") for line in logged)
+
+
+def test_it_conforms(room, monkeypatch):
+    monkeypatch.setenv("PULSE_SERVER", room.env["PULSE_SERVER"])
+    testing.check_source(Microphone("pulse"))
 
 
 def test_a_source_that_cannot_wait_drops_its_oldest_audio_and_its_offsets_say_so():

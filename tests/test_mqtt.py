@@ -12,6 +12,8 @@ import trustme
 from paho.mqtt import client as paho
 
 from helpers import RATE, background, free_port, require, running, sink, tone, until, wait_for
+from sopd import testing
+from sopd_plugins.sinks.mqtt import Mqtt
 
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
 
@@ -81,6 +83,12 @@ def test_events_discovery_and_the_last_will(broker, tones):
         assert broker.payloads(config["availability_topic"]) == ["online"]
         daemon.process.kill()
         wait_for(lambda: broker.payloads("sopd/status") == ["online", "offline"])
+
+
+def test_it_conforms(broker, monkeypatch):
+    monkeypatch.setattr(os, "environ", login("sesame"))
+    with broker.up():
+        testing.check_sink(Mqtt(f"mqtts://127.0.0.1:{broker.port}", ca=broker.folder / "ca.pem"))
 
 
 def test_the_queue_rides_out_a_broker_restart(broker, tones):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import sopd
 from helpers import RATE, content, covered, cut_at_random, of_type, silence, spans, tone
-from sopd.config import load_config
+from sopd.config.reading import load_config
 from sopd.engine import Engine
 from sopd.pipeline import MAX_STREAMS, Close, Pipeline
 

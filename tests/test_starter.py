@@ -21,7 +21,7 @@ from helpers import (
     tone,
 )
 from sopd.audio.stream import windows_of
-from sopd.config import load_config
+from sopd.config.reading import load_config
 from sopd.host import stages
 from sopd.host.host import Host
 

@@ -9,7 +9,7 @@ from sopd.atlas.atlas import Atlas, unit_length
 from sopd.atlas.dendrogram import Dendrogram
 from sopd.atlas.hierarchy import Hierarchy
 from sopd.atlas.speakers import Speakers
-from sopd.config import Config
+from sopd.config.keys import Config
 from sopd.corpus.corpus import Corpus
 from sopd.corpus.embedding import embed_corpus
 from sopd.corpus.listener import Listener

@@ -9,7 +9,7 @@ import numpy as np
 
 from sopd.audio.resampling import Resampler
 from sopd.audio.windows import Detect, Segmenter, Window, to_samples
-from sopd.config import Config
+from sopd.config.keys import Config
 from sopd.records import SAMPLE_RATE, Chunk, Floats
 
 

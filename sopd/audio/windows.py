@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sopd.config import Config
+from sopd.config.keys import Config
 from sopd.records import SAMPLE_RATE, Floats
 
 FRAME = 512

@@ -7,7 +7,7 @@ from typing import Any
 import zmq
 import zmq.auth
 
-from sopd.config import Curve
+from sopd.config.keys import Curve
 from sopd.errors import SopdError
 from sopd.system import write_atomically
 

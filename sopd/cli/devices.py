@@ -4,7 +4,7 @@ from sopd.cli.output import say, say_json, say_table
 
 def devices(config: ConfigFile = None, overrides: Overrides = None, json: Json = False) -> None:
     """List the microphones."""
-    from sopd.config import PluginChoice
+    from sopd.config.sections import PluginChoice
     from sopd.host.host import Host
 
     host = Host(configure(config, overrides))

@@ -28,7 +28,7 @@ def history(
     json: Json = False,
 ) -> None:
     """Show events that the `history` sink has kept. No daemon need be running."""
-    from sopd.config import PluginChoice
+    from sopd.config.sections import PluginChoice
     from sopd.host import loading, stages
     from sopd.host.host import Host
     from sopd.records import Query

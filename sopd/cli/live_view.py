@@ -11,8 +11,8 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
+from sopd.bus.subscription import Subscription
 from sopd.cli.output import event_text, path_text, span_text
-from sopd.client import Subscription
 from sopd.events import Event
 from sopd.text import labels_text, printable
 
@@ -45,7 +45,8 @@ class LiveView:
         if type_ == "stream_start" or stream not in self._rows:
             self._rows[stream] = _Row()
         row = self._rows[stream]
-        row.state = {"stream_end": "ended", "error": "error"}.get(type_, "listening")
+        states = {"stream_end": "ended", "error": "error", "source": event.get("state")}
+        row.state = states.get(type_) or "listening"
         if type_ == "recognition":
             row.latest = event
             row.recent.append(next(iter(event["labels"].values()), "·")[:1])

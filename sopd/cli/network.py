@@ -41,7 +41,7 @@ def node(
     json: Json = False,
 ) -> None:
     """Join the daemon's network. No audio leaves this process."""
-    from sopd.config import PluginChoice
+    from sopd.config.sections import PluginChoice
     from sopd.engine import Engine
     from sopd.network.node import Node, looped
 

@@ -13,7 +13,7 @@ from sopd.cli.logs import log_to_stderr
 from sopd.errors import SopdError
 
 if TYPE_CHECKING:
-    from sopd.config import Config
+    from sopd.config.keys import Config
 
 ConfigFile = Annotated[Path | None, Option("--config", "-c", metavar="FILE", help="A YAML config.")]
 Overrides = Annotated[
@@ -41,7 +41,7 @@ def configure(file: Path | None, overrides: list[str] | None, **flags: object) -
     """The file, then `--set` over it, then a command's own flags over both."""
     import yaml
 
-    from sopd.config import load_config
+    from sopd.config.reading import load_config
 
     # Results are written to the real standard output. Whatever a plugin prints is a log.
     sys.stdout = sys.stderr

@@ -7,7 +7,8 @@ from sopd.cli.output import say_json
 from sopd.errors import SopdError
 
 if TYPE_CHECKING:
-    from sopd.config import Config, PluginChoice
+    from sopd.config.keys import Config
+    from sopd.config.sections import PluginChoice
 
 
 def run(
@@ -50,7 +51,7 @@ def _including(
     choices: list["PluginChoice"], name: str, **flags: str | None
 ) -> list["PluginChoice"]:
     """Add a plugin, or lay the flags over the options of the config's first one of that name."""
-    from sopd.config import PluginChoice
+    from sopd.config.sections import PluginChoice
 
     listed = next((choice for choice in choices if choice.name == name), PluginChoice())
     options = listed.options | {key: flag for key, flag in flags.items() if flag}

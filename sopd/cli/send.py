@@ -14,7 +14,7 @@ from sopd.errors import SopdError
 from sopd.text import printable
 
 if TYPE_CHECKING:
-    from sopd.config import Config
+    from sopd.config.keys import Config
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ def send(
 def _forward(config: "Config", stream: str, source: str, **options: object) -> None:
     import numpy as np
 
-    from sopd.config import PluginChoice
+    from sopd.config.sections import PluginChoice
     from sopd.host.host import Host
 
     plugin = Host(config).plugin(

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from sopd.audio.files import check_readable
-from sopd.config import Config, Speech
+from sopd.config.keys import Config, Speech
 from sopd.corpus.cache import Cache
 from sopd.corpus.corpus import Corpus
 from sopd.corpus.listener import Listener

@@ -14,7 +14,8 @@ from sopd.atlas.atlas import Maker
 from sopd.audio.files import joined, read_chunks
 from sopd.audio.stream import windows_of
 from sopd.audio.windows import crops_of
-from sopd.config import Config, PluginChoice
+from sopd.config.keys import Config
+from sopd.config.sections import PluginChoice
 from sopd.errors import SopdError
 from sopd.host import loading, stages
 from sopd.host.host import Host

@@ -14,7 +14,7 @@ from zmq.auth.asyncio import AsyncioAuthenticator
 from sopd.bus import keys
 from sopd.bus.address import CHANNELS, Bus, IpcBus, is_loopback, new_socket
 from sopd.bus.audio import MAX_HEADER_BYTES
-from sopd.config import Curve
+from sopd.config.keys import Curve
 from sopd.errors import SopdError
 
 MAX_SENDERS = 2048

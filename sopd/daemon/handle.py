@@ -6,7 +6,7 @@ from threading import Event as Flag
 from typing import Any
 
 from sopd.atlas.atlas import Atlas
-from sopd.config import Config
+from sopd.config.keys import Config
 from sopd.events import Event
 from sopd.records import Chunk, Query
 

@@ -51,7 +51,7 @@ class Intake:
 
     async def drain(self, deadline: float) -> None:
         """Go on while any sender is catching up, then hang up on them all."""
-        await asyncio.sleep(0.05)
+        await asyncio.sleep(0.15)
         while time.monotonic() < deadline and any(s.is_behind for s in self._senders.values()):
             await asyncio.sleep(0.05)
         for task in self._senders:
@@ -61,10 +61,11 @@ class Intake:
 
 class _Sender:
     def __init__(self, pull: zmq.asyncio.Socket, inbox: Inbox) -> None:
-        pull.maxmsgsize, pull.rcvhwm = MAX_FRAME_BYTES, 4
+        pull.maxmsgsize, pull.rcvhwm, pull.rcvtimeo = MAX_FRAME_BYTES, 4, 500
         self._pull, self._inbox = pull, inbox
         self._has_room = asyncio.Event()
         self._has_room.set()
+        self._has_hung_up = False
         self._waited_at = 0.0
         self._unfinished_bytes = 0
 
@@ -84,10 +85,8 @@ class _Sender:
                 while handshake := await inner_reader.read(2**12):
                     writer.write(handshake)
             was_dropped = not relaying.done() or not relaying.result()
-            await asyncio.sleep(0.05)  # ZeroMQ hands over its last messages as it hangs up.
-            while not self._has_room.is_set():
-                await self._has_room.wait()
-                await asyncio.sleep(0.05)
+            self._has_hung_up = True
+            await receiving
             if was_dropped:
                 self._inbox.put(Fault(_TOO_LARGE))
         finally:
@@ -113,7 +112,13 @@ class _Sender:
 
     async def _receive(self) -> None:
         while True:
-            frames = await self._pull.recv_multipart()
+            is_last_look = self._has_hung_up  # ZeroMQ queues its last messages before it hangs up.
+            try:
+                frames = await self._pull.recv_multipart(zmq.NOBLOCK if is_last_look else 0)
+            except zmq.Again:
+                if is_last_look:
+                    return
+                continue
             self._unfinished_bytes = 0
             for item in decode(frames):
                 if room := self._inbox.put(item, sender=self):

@@ -12,12 +12,11 @@ import time
 from collections.abc import Callable, Coroutine, Mapping
 from functools import partial
 from operator import attrgetter
-from pathlib import Path
 from typing import Any
 
 from sopd.bus import keys
 from sopd.bus.address import parse_bus
-from sopd.config import Config
+from sopd.config.keys import Config
 from sopd.daemon import control, systemd
 from sopd.daemon.binding import Binding, claimed
 from sopd.daemon.guard import Guard
@@ -81,20 +80,16 @@ class Server:
             Source(host.plugin("source", c), self._inbox, publish, owners) for c in config.sources
         ]
         self._services = [host.plugin("service", choice) for choice in config.services]
-        takers = [host.plugin("sink", choice) for choice in config.sinks]
-        takers += [service for service in self._services if service.implements("sopd_publish")]
-        self._keeper = next((each for each in takers if each.implements("sopd_history")), None)
-        self._sinks = self._publisher.sinks
-        for plugin in dict.fromkeys([*takers, *self._services]):
+        outputs = [*(host.plugin("sink", choice) for choice in config.sinks), *self._services]
+        for plugin in dict.fromkeys(outputs):
             stages.notify(plugin, "sopd_open")
-        for plugin in takers:
-            deliver, finish = (
-                partial(stages.publish, plugin),
-                partial(stages.notify, plugin, "sopd_close"),
-            )
-            self._sinks.append(Sink(Path(plugin.name).name, deliver, finish, publish))
+        self._keeper = next((each for each in outputs if each.implements("sopd_history")), None)
+        self._sinks = self._publisher.sinks
+        self._sinks += [
+            Sink.of(each, publish) for each in outputs if each.implements("sopd_publish")
+        ]
         if echo:
-            self._sinks.append(Sink("stdout", lambda each: list(map(echo, each)), tuple, publish))
+            self._sinks.append(Sink("stdout", lambda each: list(map(echo, each)), publish))
         parts = self._inbox, self._worker, self._guard, self._sources, self._sinks
         self._status = Status(self._pipeline, *parts, self._publisher.totals)
         self._commands: dict[str, control.Handler] = {"reload": self._reload}
@@ -104,7 +99,7 @@ class Server:
         self._reloading = asyncio.Lock()
         self._network = Coordinator(host, self._handle())
         if config.network.streams:
-            self._sinks.append(Sink("network", self._network.take, tuple, publish))
+            self._sinks.append(Sink("network", self._network.take, publish))
 
     async def run(self) -> None:
         loop, told_to_stop = asyncio.get_running_loop(), asyncio.Event()

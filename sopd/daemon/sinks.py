@@ -4,11 +4,15 @@ import json
 import time
 from collections import deque
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from threading import Event as Flag
 from typing import Any
 
 from sopd.errors import DeliveryError, SopdError
 from sopd.events import Event, event
+from sopd.host import stages
+from sopd.host.host import Plugin
 
 BACKLOG = 10_000
 """Beyond this many waiting events the oldest are dropped, which the sink can see from `seq`."""
@@ -21,8 +25,8 @@ class Sink:
         self,
         name: str,
         deliver: Callable[[list[Event]], object],
-        finish: Callable[[], object],
         publish: Callable[[Event], None],
+        finish: Callable[[], object] = lambda: None,
     ) -> None:
         self._name, self._deliver, self._finish, self._publish = name, deliver, finish, publish
         self._waiting: deque[bytes] = deque(maxlen=BACKLOG)
@@ -31,6 +35,11 @@ class Sink:
         self._state, self._dropped = "delivering", 0
         self._failed_at = 0.0
         self._busy_since: float | None = None
+
+    @classmethod
+    def of(cls, plugin: Plugin, publish: Callable[[Event], None]) -> "Sink":
+        finish = partial(stages.notify, plugin, "sopd_close")
+        return cls(Path(plugin.name).name, partial(stages.publish, plugin), publish, finish)
 
     def describe(self) -> dict[str, Any]:
         queue = {"waiting": len(self._waiting), "dropped": self._dropped}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from threading import Event as Flag
 
 from sopd.daemon.inbox import Inbox
-from sopd.events import Event
+from sopd.events import Event, event
 from sopd.pipeline import Close, Input, Pipeline
 from sopd.records import Chunk
 
@@ -53,8 +53,12 @@ class Worker:
     def _push(self, inputs: Sequence[Input]) -> None:
         for chunk in (x for x in inputs if isinstance(x, Chunk)):
             self._last_heard[chunk.stream] = self._clock
-            for tap in self.taps:
-                tap(chunk)
+            for tap in self.taps.copy():
+                try:
+                    tap(chunk)
+                except Exception as error:
+                    self.taps.remove(tap)
+                    self._publish(event("error", message=f"removed the tap {tap}: {error!r}"))
         for event in self._pipeline.push(inputs):
             self._alive_at = time.monotonic()
             self._publish(event)

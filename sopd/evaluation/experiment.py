@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sopd.atlas.atlas import Atlas
-from sopd.config import PluginChoice
+from sopd.config.sections import PluginChoice
 from sopd.corpus.corpus import Corpus
 from sopd.corpus.embedding import embed_corpus
 from sopd.corpus.listener import Listener

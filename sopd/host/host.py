@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 
 import pluggy
 
-from sopd.config import DEFAULT_PLUGINS, Config, PluginChoice
+from sopd.config.keys import DEFAULT_PLUGINS, Config
+from sopd.config.sections import PluginChoice
 from sopd.errors import OutOfTimeError, PluginError, SopdError
 from sopd.hookspecs import ROLES, Hooks
 from sopd.host import loading

@@ -13,7 +13,7 @@ from typing import Any
 import pluggy
 from pydantic import create_model
 
-from sopd.config import Section, validated
+from sopd.config.sections import Section, validated
 from sopd.errors import PluginError, SopdError, suggest
 from sopd.hookspecs import ROLES
 

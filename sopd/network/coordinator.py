@@ -9,7 +9,7 @@ from pathlib import Path
 from threading import Event as Flag
 from typing import Any
 
-from sopd.config import validated
+from sopd.config.sections import validated
 from sopd.daemon.handle import Daemon
 from sopd.daemon.threads import in_background
 from sopd.errors import SopdError

@@ -13,7 +13,7 @@ import numpy as np
 
 from sopd.audio.files import read_audio
 from sopd.client import Client
-from sopd.config import validated
+from sopd.config.sections import validated
 from sopd.daemon.threads import in_background
 from sopd.engine import Engine
 from sopd.errors import SopdError

@@ -35,5 +35,6 @@ class _Spread:
 
     def __call__(self, embeddings: sopd.Floats) -> sopd.Floats:
         centred = embeddings - self._mean
-        # Row by row, so that BLAS starts no threads to spin on the embedder's cores.
-        return np.array([row @ self._precision @ row for row in centred])
+        # A live batch does without BLAS, whose threads would then spin on the embedder's cores.
+        whitened = np.einsum("ij,jk->ik", centred, self._precision, optimize=len(centred) > 64)
+        return np.asarray(np.vecdot(whitened, centred))

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from sopd.config import PluginChoice
+from sopd.config.sections import PluginChoice
 from sopd.host.host import Host, Plugin
 from sopd.network.estimate import Excerpt, above, ask_here, estimate, needs_of
 from sopd.network.simulation import scoring

@@ -1,0 +1,40 @@
+"""A client's end of the events socket."""
+
+import json
+import time
+from collections.abc import Iterator
+
+import zmq
+
+from sopd.events import Event
+
+
+class Subscription:
+    """Events, in order. Iterate over it, or call `get` to wait for a limited time."""
+
+    def __init__(self, socket: zmq.Socket[bytes], heartbeats: bool) -> None:
+        self._socket = socket
+        self._heartbeats = heartbeats
+
+    def get(self, timeout: float | None = None) -> Event | None:
+        """The next event, or None if there is none within `timeout` seconds."""
+        deadline = time.monotonic() + (timeout or 0)
+        while self._socket.poll(
+            None if timeout is None else max(0, round((deadline - time.monotonic()) * 1000))
+        ):
+            event: Event = json.loads(self._socket.recv_multipart()[1])
+            if self._heartbeats or event["type"] != "heartbeat":
+                return event
+        return None
+
+    def waiting(self) -> Iterator[Event]:
+        """The events that have come already."""
+        while event := self.get(0):
+            yield event
+
+    def __iter__(self) -> Iterator[Event]:
+        while event := self.get():
+            yield event
+
+    def close(self) -> None:
+        self._socket.close()
