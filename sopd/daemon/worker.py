@@ -59,9 +59,9 @@ class Worker:
                 except Exception as error:
                     self.taps.remove(tap)
                     self._publish(event("error", message=f"removed the tap {tap}: {error!r}"))
-        for event in self._pipeline.push(inputs):
+        for each in self._pipeline.push(inputs):
             self._alive_at = time.monotonic()
-            self._publish(event)
+            self._publish(each)
 
     def _idle(self) -> list[str]:
         self._last_heard = {name: self._last_heard[name] for name in self._pipeline.streams}
