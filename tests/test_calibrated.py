@@ -58,6 +58,16 @@ def test_a_pattern_applies_where_its_confidence_reaches_the_target():
     assert shares[1] < 0.2
 
 
+def test_a_voice_next_to_a_stray_gets_the_nearest_pattern():
+    spots = np.r_[-29, np.arange(20.0), np.arange(40, 60.0)]
+    labels = {"side": spots > 30, "speaker": range(41)}
+    atlas = sopd.fit(spots[:, None], labels, min_size=20, config={"normalize": False})
+    config = CALIBRATED | {"recognizer.coverage": 1}
+    assert sopd.analyze(np.array([[-16.0]]), atlas)[0]["patterns"] == []
+    (event,) = sopd.analyze(np.array([[-16.0]]), atlas, config=config)
+    assert (event["distance"], event["labels"]) == (16, {"side": "False"})
+
+
 def test_known_embeddings_apply_and_random_ones_do_not(atlas):
     for event in sopd.analyze(atlas.embeddings, atlas, config=CALIBRATED):
         assert all(pattern["applies"] for pattern in event["patterns"])

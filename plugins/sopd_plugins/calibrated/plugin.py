@@ -8,7 +8,7 @@ from pydantic import Field
 import sopd
 from sopd_plugins.calibrated.novelty import Novelty
 from sopd_plugins.calibrated.reach import Reach
-from sopd_plugins.calibrated.trials import Trials, thirds
+from sopd_plugins.calibrated.trials import Members, Trials, thirds
 
 Share = Annotated[float, Field(gt=0, le=1)]
 
@@ -33,10 +33,11 @@ class Calibrated:
                 "it learns by leaving each speaker out, so fit the atlas on two or more, "
                 "with a `speaker` column or a sub-folder for each"
             )
-        strangers = Trials.leaving_out(speakers, rows, atlas)
+        self._members = Members(atlas)
+        strangers = Trials.leaving_out(speakers, rows, self._members)
         self._horizon = max(float(np.quantile(strangers.distances, self._coverage)), 1e-6)
         self._is_novel = Novelty(atlas.embeddings[rows], speakers[rows], self._coverage)
-        self._reaches = self._learn(atlas, speakers, strangers)
+        self._reaches = self._learn(atlas, speakers, rows, strangers)
         self._radii = {id_: reach.radius(self._target) for id_, reach in self._reaches.items()}
         self._atlas = atlas
 
@@ -45,7 +46,10 @@ class Calibrated:
         if atlas is not self._atlas:
             self.sopd_prepare(atlas)
         rows, distances = atlas.nearest(embeddings)
-        rejected = self._is_novel(embeddings) & (distances > 0.05 * self._horizon)
+        is_unseen = distances > 0.05 * self._horizon
+        if (by_a_stray := is_unseen & (atlas.hierarchy.homes[rows] == 0)).any():
+            rows[by_a_stray], distances[by_a_stray] = self._members.nearest(embeddings[by_a_stray])
+        rejected = is_unseen & self._is_novel(embeddings)
         recognitions = []
         for row, distance, is_rejected in zip(rows, distances.tolist(), rejected, strict=True):
             path = [
@@ -60,11 +64,13 @@ class Calibrated:
         radius, confidence = self._radii[pattern], self._reaches[pattern].confidence(distance)
         return sopd.Candidate(pattern, radius, distance < radius, confidence)
 
-    def _learn(self, atlas: sopd.Atlas, speakers: sopd.Ints, strangers: Trials) -> dict[int, Reach]:
+    def _learn(
+        self, atlas: sopd.Atlas, speakers: sopd.Ints, rows: sopd.Ints, strangers: Trials
+    ) -> dict[int, Reach]:
         labels = {column: np.array(values, object) for column, values in atlas.labels.items()}
         returning = None
         if "speaker" in labels:
-            returning = Trials.leaving_out(thirds(speakers), strangers.rows, atlas)
+            returning = Trials.leaving_out(thirds(speakers), rows, self._members)
         reaches = {}
         for pattern in atlas.hierarchy.patterns:
             is_member = np.zeros(len(atlas), bool)

@@ -7,6 +7,24 @@ import numpy as np
 import sopd
 
 
+class Members:
+    """The known rows that are in a pattern. A stray has no path, and so nothing to say."""
+
+    def __init__(self, atlas: sopd.Atlas) -> None:
+        homes = atlas.hierarchy.homes
+        self.known = atlas.embeddings
+        self._rows = np.flatnonzero(homes) if homes.any() else np.arange(len(homes))
+        self._index = sopd.Neighbours(self.known[self._rows])
+
+    def nearest(
+        self, embeddings: sopd.Floats, apart: tuple[sopd.Ints, sopd.Ints] | None = None
+    ) -> tuple[sopd.Ints, sopd.Floats]:
+        rows, distances = self._index.nearest(
+            embeddings, apart and (apart[0], apart[1][self._rows])
+        )
+        return self._rows[rows], distances
+
+
 @dataclass(frozen=True)
 class Trials:
     rows: sopd.Ints
@@ -15,11 +33,12 @@ class Trials:
     weights: sopd.Floats
 
     @classmethod
-    def leaving_out(cls, groups: sopd.Ints, rows: sopd.Ints, atlas: sopd.Atlas) -> "Trials":
+    def leaving_out(cls, groups: sopd.Ints, rows: sopd.Ints, members: Members) -> "Trials":
         """Each of the rows against the atlas less that row's own group."""
-        nearest, distances = atlas.nearest(atlas.embeddings[rows], apart=(groups[rows], groups))
+        nearest, distances = members.nearest(members.known[rows], apart=(groups[rows], groups))
         # Every group has the same say, however much it spoke.
-        return cls(rows, nearest, distances, 1 / np.bincount(groups[rows])[groups[rows]])
+        weights = 1 / np.bincount(groups[rows])[groups[rows]]
+        return cls(rows, nearest, distances, weights)[np.isfinite(distances)]
 
     def __getitem__(self, chosen: np.ndarray) -> "Trials":
         return Trials(*(column[chosen] for column in vars(self).values()))
