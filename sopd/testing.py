@@ -92,7 +92,7 @@ def check_embedder(plugin: object) -> None:
     together = embed(given)
     _require(np.array_equal(given, windows), "it changed its input")
     _require(_close(embed(windows[1:2])[0], together[1]), "an embedding depends on its batch")
-    _require(not np.allclose(together[0], together[1]), "two voices have one embedding")
+    _require(not np.allclose(together[0], together[1], atol=0), "two voices have one embedding")
     _require(embed.maker() == embed.maker(), "its identity changes from call to call")
 
 

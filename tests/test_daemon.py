@@ -7,6 +7,7 @@ import stat
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -132,7 +133,9 @@ def test_a_bad_command_gets_an_answer(daemon, connect, request_):
 def test_send_status_and_watch_work_together(daemon, tones):
     bus, file = ("--bus", daemon.bus), tones.with_name("200.wav")
     command = [*SOPD, "watch", "--json", "--stream", "door", *bus]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as watch:
+    # A shell starts background jobs with SIGINT ignored, and children inherit that.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, preexec_fn=heed) as watch:
         assert json.loads(watch.stdout.readline())["type"] == "heartbeat"
         sent = run_json("send", file, "--stream", "door", *bus)
         watched = (e for e in map(json.loads, watch.stdout) if e["type"] != "heartbeat")

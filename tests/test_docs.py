@@ -81,5 +81,5 @@ def test_links_lead_somewhere(page):
         assert target.exists()
         if anchor:
             assert re.search(
-                rf"(?im)^#+ {anchor.replace('-', ' ')}$", target.read_text().replace("'", "")
+                rf"(?im)^#+ {anchor.replace('-', ' ')}$", re.sub("['`]", "", target.read_text())
             )

@@ -119,7 +119,7 @@ def test_code_in_a_checkpoint_is_never_run(tmp_path):
 def test_an_atlas_refuses_other_weights_and_says_what_to_do(state, tmp_path):
     torch.save(state, tmp_path / "w.model")
     line = refusal("analyze", sopd.DEMO_AUDIO, "--set", f"embedder.weights={tmp_path / 'w.model'}")
-    assert all(part in line for part in ("starter-1", "w.model", "sopd fit"))
+    assert all(part in line for part in (STARTER, "w.model", "sopd fit"))
 
 
 def test_an_atlas_remembers_its_weights(reference, tmp_path):

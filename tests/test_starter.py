@@ -24,6 +24,7 @@ from sopd.audio.stream import windows_of
 from sopd.config.reading import load_config
 from sopd.host import stages
 from sopd.host.host import Host
+from sopd_plugins.resnetse34l.plugin import ResNet
 
 
 def test_the_demo_labels_both_voices_rightly():
@@ -37,6 +38,13 @@ def test_the_top_split_is_gender():
     top = {p["labels"]["gender"]: p["score"] for p in summary["patterns"] if p["parent"] is None}
     assert set(top) == {"female", "male"}
     assert min(top.values()) >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("name", "sha256"), [("starter-1", "96a449536071c898"), ("starter-2", "72581aad9e110807")]
+)
+def test_bundled_weights_keep_their_bytes_since_atlases_depend_on_them(name, sha256):
+    assert ResNet(name).sopd_identify().fingerprint.startswith(sha256)
 
 
 def test_the_model_and_atlas_fit_in_10_megabytes():
