@@ -3,6 +3,7 @@
 import os
 import platform
 import sys
+import warnings
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,6 +16,7 @@ SUITES = ["embedding", "linkage", "scale", "recognition", "live", "commands", "s
 def main(names: list[str]) -> None:
     if unknown := set(names) - set(SUITES):
         sys.exit(f"there is no suite {unknown.pop()!r}; choose from {', '.join(SUITES)}")
+    warnings.simplefilter("ignore")
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     from sopd_plugins.runtime import core
 

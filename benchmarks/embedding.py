@@ -14,7 +14,7 @@ from benchmarks import inputs
 from benchmarks.measuring import Row, beside, best_of, command
 from benchmarks.peers import Eager
 
-FILES, PEER_FILES = 4000, 256
+FILES, PEER_FILES, ROUNDS = 3000, 192, 3
 
 Network = Callable[[torch.Tensor], torch.Tensor]
 
@@ -23,22 +23,26 @@ def rows(folder: Path) -> Iterator[Row]:
     paths = inputs.clips(folder / "clips", FILES)
     embed = partial(command, "embed", "--set=cache=false", "-o", folder / "x.npy")
     embed(paths[0])
-    # The peers are timed once they are loaded, so sopd's start is taken off too.
-    start = best_of(3, partial(embed, paths[0]))
-    ours = (best_of(2, partial(embed, folder / "clips")) - start) / (FILES - 1)
-    eager = Eager()
-    work = f"`sopd embed`, each of {FILES:,} files of 4 s"
-    yield beside(work, ours, "eager PyTorch", _at_best_batch(eager, paths[:PEER_FILES]))
-    yield beside(
-        work, ours, "ONNX Runtime", _at_best_batch(_onnx(eager, folder), paths[:PEER_FILES])
-    )
+    eager, few = Eager(), paths[:PEER_FILES]
+    onnx, times = _onnx(eager, folder), []
+    for _ in range(ROUNDS):  # In turns, since a shared machine's speed drifts.
+        # The peers are timed once they are loaded, so sopd's start is taken off too.
+        start = best_of(2, partial(embed, paths[0]))
+        ours = (best_of(1, partial(embed, folder / "clips")) - start) / (FILES - 1)
+        torch.set_num_threads(sopd.available_cores())
+        in_torch = _at_best_batch(eager, few)
+        torch.set_num_threads(1)  # Or the two libraries' idle threads spin on each other's cores.
+        times.append([ours, in_torch, _at_best_batch(onnx, few)])
+    ours, *theirs = np.median(times, axis=0)
+    for name, seconds in zip(("eager PyTorch", "ONNX Runtime"), theirs, strict=True):
+        yield beside(f"`sopd embed`, each of {FILES:,} files of 4 s", ours, name, seconds)
     exact, found = _embed(eager, paths[:PEER_FILES], 4), np.load(folder / "x.npy")[:PEER_FILES]
     cosines = torch.cosine_similarity(exact, torch.from_numpy(found))
     yield Row("least cosine of those with eager PyTorch's", f"{cosines.min():.4f}")
 
 
 def _at_best_batch(network: Network, paths: list[Path]) -> float:
-    times = (best_of(2, partial(_embed, network, paths, batch)) for batch in (1, 4, 16))
+    times = (best_of(1, partial(_embed, network, paths, batch)) for batch in (1, 4, 16))
     return min(times) / len(paths)
 
 
@@ -60,7 +64,6 @@ def _onnx(eager: Eager, folder: Path) -> Network:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = sopd.available_cores()
     session = onnxruntime.InferenceSession(folder / "trunk.onnx", options)
-    torch.set_num_threads(1)  # Or the two libraries' idle threads spin on each other's cores.
 
     def network(windows: torch.Tensor) -> torch.Tensor:
         return torch.from_numpy(session.run(None, {"bands": eager.bands(windows).numpy()})[0])

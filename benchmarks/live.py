@@ -34,7 +34,7 @@ def rows(folder: Path) -> Iterator[Row]:
         yield Row("one idle stream, last sample to event, median", duration(idle))
         yield Row("resident memory with one stream", f"{megabytes(pid, 'VmHWM'):.0f} MB")
         carried = 0
-        for streams in (128, 200, 300, 400):
+        for streams in (128, 160, 200, 250):
             late = float(np.quantile(_latencies(bus, streams), 0.99)) - idle
             memory = f"{megabytes(pid, 'VmHWM'):.0f} MB"
             yield Row(

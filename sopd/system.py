@@ -33,6 +33,15 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
+def keep_freed_memory() -> None:
+    """Spare a page fault for each temporary array of a batch, which costs a tenth of the time.
+
+    glibc hands back blocks larger than the largest that it has seen freed, so show it one.
+    """
+    mmap_sized = bytes(24 * 2**20)
+    del mmap_sized
+
+
 def available_cores() -> int:
     """The cores that this process may use. Runtimes count the host's and ignore a CPU quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()

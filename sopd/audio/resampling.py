@@ -23,7 +23,8 @@ class Resampler:
         mono: Floats = first.astype(np.float32)
         for channel in others:  # Ten times as fast as `mean`, which loops over the frames.
             mono += channel
-        mono /= 1 + len(others)
+        if others:
+            mono /= 1 + len(others)
         return self._stream.resample_chunk(mono) if self._stream else mono
 
     def flush(self) -> Floats:

@@ -17,6 +17,7 @@ from sopd.host.host import Host
 from sopd.parallel import spread
 from sopd.progress import track
 from sopd.records import Floats
+from sopd.system import keep_freed_memory
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +33,7 @@ def embed_windows(paths: Sequence[Path], listener: Listener) -> list[Floats]:
         wanted = [path for path in dict.fromkeys(paths) if path not in done]
         for path in track(wanted, "Checking"):  # A bad file is named now, and not in an hour.
             check_readable(path)
+        keep_freed_memory()
         jobs = list(_jobs(wanted))
         results = spread(listener, jobs, threads=None if listener.is_concurrent else 1)
         try:

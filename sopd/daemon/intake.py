@@ -8,17 +8,19 @@ relay hangs up only after it has all been read.
 import asyncio
 import socket
 import time
+from concurrent.futures import Future
 from contextlib import closing, suppress
 from tempfile import TemporaryDirectory
+from typing import cast
 
 import zmq
-import zmq.asyncio
 
 from sopd.bus.audio import MAX_FRAME_BYTES, decode
 from sopd.daemon.binding import MAX_SENDERS, Binding
 from sopd.daemon.inbox import Inbox
 from sopd.records import Fault
 
+_READABLE = int(zmq.POLLIN)
 _TOO_LARGE = (
     f"dropped a sender: its message is over {MAX_FRAME_BYTES // 2**20} MiB, "
     "or it is not a ZeroMQ PUSH socket with a key that is allowed"
@@ -42,7 +44,7 @@ class Intake:
                     socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1
                 )
                 with self._binding.socket(zmq.PULL) as pull:
-                    self._senders[task] = _Sender(pull, self._inbox)
+                    self._senders[task] = _Sender(zmq.Socket.shadow(pull), self._inbox)
                     await self._senders[task].serve(reader, writer)
             except (OSError, zmq.ZMQError) as error:
                 self._inbox.put(Fault(f"cannot take a sender's audio: {error}"))
@@ -60,11 +62,12 @@ class Intake:
 
 
 class _Sender:
-    def __init__(self, pull: zmq.asyncio.Socket, inbox: Inbox) -> None:
-        pull.maxmsgsize, pull.rcvhwm, pull.rcvtimeo = MAX_FRAME_BYTES, 4, 500
+    def __init__(self, pull: zmq.Socket[bytes], inbox: Inbox) -> None:
+        pull.maxmsgsize, pull.rcvhwm = MAX_FRAME_BYTES, 4
         self._pull, self._inbox = pull, inbox
         self._has_room = asyncio.Event()
         self._has_room.set()
+        self._stirred = asyncio.Event()
         self._has_hung_up = False
         self._waited_at = 0.0
         self._unfinished_bytes = 0
@@ -86,12 +89,14 @@ class _Sender:
                     writer.write(handshake)
             was_dropped = not relaying.done() or not relaying.result()
             self._has_hung_up = True
+            self._stirred.set()
             await receiving
             if was_dropped:
                 self._inbox.put(Fault(_TOO_LARGE))
         finally:
             relaying.cancel()
             receiving.cancel()
+            await asyncio.wait([receiving])  # It must let go of the descriptor before that closes.
 
     async def _relay(self, reader: asyncio.StreamReader, inner: asyncio.StreamWriter) -> bool:
         """Whether it was the sender that ended it."""
@@ -111,21 +116,34 @@ class _Sender:
         return True
 
     async def _receive(self) -> None:
-        while True:
-            is_last_look = self._has_hung_up  # ZeroMQ queues its last messages before it hangs up.
-            try:
-                frames = await self._pull.recv_multipart(zmq.NOBLOCK if is_last_look else 0)
-            except zmq.Again:
-                if is_last_look:
-                    return
-                continue
-            self._unfinished_bytes = 0
-            for item in decode(frames):
-                if room := self._inbox.put(item, sender=self):
-                    self._has_room.clear()
-                    await asyncio.shield(asyncio.wrap_future(room))
-                    self._waited_at = time.monotonic()
-                    self._has_room.set()
+        """By the socket's descriptor, which is cheaper than pyzmq's own `await`."""
+        loop, descriptor = asyncio.get_running_loop(), self._pull.fileno()
+        loop.add_reader(descriptor, self._stirred.set)
+        try:
+            # ZeroMQ queues its last messages before it hangs up.
+            while (frames := self._next_message()) or not self._has_hung_up:
+                if not frames:
+                    self._stirred.clear()
+                    await self._stirred.wait()
+                for item in decode(frames) if frames else ():
+                    if room := self._inbox.put(item, sender=self):
+                        loop.remove_reader(descriptor)
+                        await self._wait_for(room)
+                        loop.add_reader(descriptor, self._stirred.set)
+        finally:
+            loop.remove_reader(descriptor)
+
+    def _next_message(self) -> list[bytes] | None:
+        if not cast(int, self._pull.get(zmq.EVENTS)) & _READABLE:
+            return None
+        self._unfinished_bytes = 0
+        return self._pull.recv_multipart()
+
+    async def _wait_for(self, room: Future[None]) -> None:
+        self._has_room.clear()
+        await asyncio.shield(asyncio.wrap_future(room))
+        self._waited_at = time.monotonic()
+        self._has_room.set()
 
 
 async def _read(reader: asyncio.StreamReader) -> bytes:

@@ -30,8 +30,9 @@ def is_ordinary(bands: sopd.Floats) -> bool:
     A lone click overflows its ranges. In digital silence every frame rounds the same way, so that
     the errors add up instead of averaging out.
     """
-    is_still = np.abs(np.diff(bands)).mean(axis=0) < 0.02
-    return bool(np.abs(bands).max() < 6 and is_still.mean() < 0.05)
+    steps = np.abs(bands[:, 1:] - bands[:, :-1]).sum(axis=0)
+    still_frames = np.count_nonzero(steps < 0.02 * len(bands))
+    return bool(np.abs(bands).max() < 6 and still_frames < 0.05 * len(steps))
 
 
 def load_converted(weights: Path, fingerprint: str, samples: int, may_round: bool) -> Converted:
