@@ -1,5 +1,6 @@
 """Usage: python -m benchmarks [SUITE]..."""
 
+import logging
 import os
 import platform
 import sys
@@ -17,6 +18,7 @@ def main(names: list[str]) -> None:
     if unknown := set(names) - set(SUITES):
         sys.exit(f"there is no suite {unknown.pop()!r}; choose from {', '.join(SUITES)}")
     warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     from sopd_plugins.runtime import core
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.metadata import distribution
 from pathlib import Path
-from threading import Thread
+from threading import Event, Thread
 
 import numpy as np
 import torch
@@ -33,6 +33,7 @@ def rows(folder: Path) -> Iterator[Row]:
         idle = float(np.median(_latencies(bus, streams=1)))
         yield Row("one idle stream, last sample to event, median", duration(idle))
         yield Row("resident memory with one stream", f"{megabytes(pid, 'VmHWM'):.0f} MB")
+        yield Row("one live stream beside a bulk sender, at worst", duration(_beside_bulk(bus)))
         carried = 0
         for streams in (128, 160, 200, 250):
             late = float(np.quantile(_latencies(bus, streams), 0.99)) - idle
@@ -61,6 +62,24 @@ def daemon(bus: str, *arguments: str) -> Iterator[int]:
             process.terminate()
 
 
+def _beside_bulk(bus: str) -> float:
+    done, talk = Event(), inputs.talk(60, seed=0)
+
+    def flood() -> None:
+        with sopd.Client(bus) as client:
+            ended = client.subscribe("bulk", ["stream_end"])
+            while not done.is_set():
+                client.send("bulk", talk, RATE)
+            client.send("bulk", talk[:0], RATE, end=True)
+            ended.get(60)
+
+    (sender := Thread(target=flood)).start()
+    worst = max(_latencies(bus, streams=1))
+    done.set()
+    sender.join()
+    return worst
+
+
 def _latencies(bus: str, streams: int) -> list[float]:
     """Seconds from when each window's last sample was due to be sent to its event's arrival."""
     talks = [(inputs.talk(SECONDS, seed) * 2**15).round() / 2**15 for seed in range(8)]
@@ -73,7 +92,7 @@ def _latencies(bus: str, streams: int) -> list[float]:
         sender.start()
         latencies, ended = [], 0
         while ended < streams and (event := events.get(30)):
-            if event["type"] == "recognition":
+            if event["type"] == "recognition" and event["stream"].isdecimal():
                 due = np.ceil(round(event["end"] * RATE) / BLOCK) * BLOCK / RATE
                 latencies.append(time.monotonic() - starts[int(event["stream"])] - due)
             ended += event["type"] == "stream_end"

@@ -4,6 +4,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from subprocess import DEVNULL
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -19,7 +20,7 @@ def rows(folder: Path) -> Iterator[Row]:
         np.save(folder / "x.npy", inputs.embeddings(count, rank=128))
         began = time.perf_counter()
         arguments = ["fit", "x.npy", "-o", "a.sopd"]
-        process = subprocess.Popen([*SOPD, *arguments], cwd=folder, stdout=subprocess.DEVNULL)
+        process = subprocess.Popen([*SOPD, *arguments], cwd=folder, stdout=DEVNULL, stderr=DEVNULL)
         peak, seconds = peak_megabytes(process), time.perf_counter() - began
         _check(sopd.Atlas.load(folder / "a.sopd"))
         yield Row(f"`sopd fit`, {count:,} embeddings", f"{duration(seconds)}, {peak:,.0f} MB")
