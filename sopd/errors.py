@@ -40,4 +40,6 @@ def first_problem(error: "ValidationError") -> str:
     problem = error.errors()[0]
     key = ".".join(str(part) for part in problem["loc"])
     message = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] == "model_type":
+        message = "it must hold `key: value` pairs, with a plain space after each colon"
     return f"{key}: {message}" if key else message
