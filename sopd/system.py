@@ -1,5 +1,6 @@
 """The little that sopd needs from the operating system."""
 
+import ctypes
 import math
 import os
 from collections.abc import Iterator
@@ -7,6 +8,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
+
+_MOST_HEAPS = -8
+"""glibc's M_ARENA_MAX."""
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
@@ -40,6 +44,17 @@ def keep_freed_memory() -> None:
     """
     mmap_sized = bytes(24 * 2**20)
     del mmap_sized
+
+
+def settle_memory() -> None:
+    """Keep a long-running process's memory level, where the C library is glibc.
+
+    It gives each new thread a heap of its own, and holds on to whatever is freed there.
+    """
+    with suppress(AttributeError):
+        library = ctypes.CDLL(None)
+        library.mallopt(_MOST_HEAPS, 2)
+        library.malloc_trim(0)
 
 
 def available_cores() -> int:

@@ -4,6 +4,7 @@ bus, sources  ->  inbox  ->  worker (the pipeline)  ->  publisher  ->  bus, sink
 """
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -36,6 +37,7 @@ from sopd.host import stages
 from sopd.host.loading import explain
 from sopd.network.coordinator import Coordinator
 from sopd.pipeline import Pipeline
+from sopd.system import settle_memory
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +60,7 @@ def serve(load_config: Callable[[], Config], echo: Callable[[Event], None] | Non
             await Server(config, load_config, binding, echo).run()
 
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # Or one that came early would kill it.
+    settle_memory()
     asyncio.run(main())
 
 
@@ -116,7 +119,7 @@ class Server:
         sinks = [in_thread(sink.run) for sink in self._sinks]
         worker = in_thread(self._worker.run, sources_done)
         worker.add_done_callback(lambda _: told_to_stop.set())
-        for duty in (self._beat(), self._welcome(), self._serve_control()):
+        for duty in (self._beat(), _tidy(), self._welcome(), self._serve_control()):
             self._start(duty)
         log.info("listening on %s", self._binding.bus)
         systemd.notify("READY=1")
@@ -232,6 +235,18 @@ class Server:
             if attrgetter(key)(config) != attrgetter(key)(self._pipeline.engine.config):
                 raise SopdError(f"a change of `{key}` needs a restart")
         return self._engine(config), keys.allowed(config.curve.clients)
+
+
+async def _tidy() -> None:
+    """A replaced engine, or a failed batch's traceback, is a few large objects in a cycle.
+
+    Python collects by the count of objects, so it would let those pile up.
+    """
+    gc.freeze()  # What is loaded by now stays, and need not be searched each time.
+    while True:
+        await asyncio.sleep(5)
+        gc.collect()
+        settle_memory()
 
 
 async def _until(deadline: float, futures: list[asyncio.Future[Any]]) -> None:

@@ -1,7 +1,7 @@
 """The network on the CPU, a window to a core."""
 
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from threading import Lock, Semaphore, get_ident
 
@@ -14,6 +14,8 @@ from sopd_plugins.spectra import magnitudes
 
 _HOP = 160
 _loading = Lock()
+_semaphore = cache(Semaphore)
+"""Shared by all networks: each further caller at once would compile, and keep, another copy."""
 
 
 class CompiledNetwork:
@@ -21,7 +23,7 @@ class CompiledNetwork:
         self._source = weights, fingerprint, may_round
         self._cores = cores
         self._pool = ThreadPoolExecutor(cores)
-        self._free_cores = Semaphore(cores)
+        self._free_cores = _semaphore(cores)
         self._callers: set[int] = set()
 
     def __call__(self, windows: sopd.Floats) -> sopd.Floats:
