@@ -171,7 +171,7 @@ print(*[name for name in ("torch", "torchaudio", "openvino_telemetry") if sys.mo
 """
 
 
-def test_no_start_loads_telemetry_or_torchaudio_and_a_warm_one_needs_no_torch(tmp_path):
+def test_no_start_loads_telemetry_or_torch_and_a_damaged_cache_is_made_anew(tmp_path):
     environment = {k: v for k, v in os.environ.items() if k not in ("CI", "XDG_CACHE_HOME")}
 
     def imported():
@@ -181,9 +181,9 @@ def test_no_start_loads_telemetry_or_torchaudio_and_a_warm_one_needs_no_torch(tm
         assert result.returncode == 0, result.stderr
         return result.stdout.split()
 
-    assert imported() == ["torch"]
     assert imported() == []
     (cached,) = tmp_path.rglob("trunk.xml")
     assert {path.name for path in tmp_path.iterdir()} == {cached.relative_to(tmp_path).parts[0]}
     cached.write_text("damaged")
-    assert imported() == ["torch"]
+    assert imported() == []
+    assert cached.read_text() != "damaged"

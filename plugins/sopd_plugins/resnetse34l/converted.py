@@ -2,6 +2,8 @@
 
 import hashlib
 import shutil
+import subprocess
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,12 +42,19 @@ def load_converted(weights: Path, fingerprint: str, samples: int, may_round: boo
     folder /= _key(fingerprint, samples, may_round)
     with suppress(OSError, ValueError, EOFError, RuntimeError):  # Absent or damaged.
         return _read(folder)
+    # In another process, or torch would add 700 MB to this one for as long as it runs.
+    arguments = map(str, (folder, weights, samples, int(may_round)))
+    with suppress(OSError, ValueError, EOFError, RuntimeError):
+        subprocess.run([sys.executable, "-P", "-m", __name__, *arguments], capture_output=True)
+        return _read(folder)
+    # The cache cannot be written, or the weights are bad, which this will say.
+    return _convert(weights, samples, may_round)
+
+
+def _convert(weights: Path, samples: int, may_round: bool) -> Converted:
     from sopd_plugins.resnetse34l.conversion import convert
 
-    converted = convert(weights, samples, may_round)
-    with suppress(OSError, RuntimeError):  # With no cache the next start is only slower.
-        _write(converted, folder)
-    return converted
+    return convert(weights, samples, may_round)
 
 
 def _key(*inputs: object) -> str:
@@ -75,3 +84,8 @@ def _write(converted: Converted, folder: Path) -> None:
         Path(scratch, "contents").write_text(" ".join([converted.precision, *converted.models]))
         shutil.rmtree(folder, ignore_errors=True)
         Path(scratch).rename(folder)
+
+
+if __name__ == "__main__":
+    target, source, length, rounding = sys.argv[1:]
+    _write(_convert(Path(source), int(length), rounding == "1"), Path(target))
