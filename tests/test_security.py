@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from contextlib import suppress
 
 import pytest
 import zmq
@@ -61,8 +62,10 @@ def test_an_unlisted_key_can_neither_send_listen_nor_control(tones, keys):
                     socket.set(option, value)
                 socket.connect(f"tcp://127.0.0.1:{port + offset}")
             sub.subscribe("")
-            push.send_multipart(message(tone(250, 4).tobytes(), stream="intruder"), zmq.NOBLOCK)
-            req.send_json({"command": "status"}, zmq.NOBLOCK)
+            with suppress(zmq.Again):  # It may have been turned away already.
+                push.send_multipart(message(tone(250, 4).tobytes(), stream="intruder"), zmq.NOBLOCK)
+            with suppress(zmq.Again):
+                req.send_json({"command": "status"}, zmq.NOBLOCK)
             outsiders += sockets
         until(events, "heartbeat", count=3)
         assert spans(daemon.client.analyze("s", tones.with_name("200.wav"))) == [(0, 1)]
