@@ -36,6 +36,13 @@ class Hooks(Protocol):
         """
 
     @hookspec(firstresult=True)
+    def sopd_prefetch_frames(self, frames: sopd.Floats, state: dict[str, Any]) -> None:
+        """Detector, optional: start on a live stream's frames in the background, and return.
+
+        If `sopd_detect_speech` gets this `state` again, it gets these frames.
+        """
+
+    @hookspec(firstresult=True)
     def sopd_embed(self, windows: sopd.Floats) -> sopd.Floats:
         """Embedder: windows (n, samples) at 16 kHz to embeddings (n, dimensions)."""
 

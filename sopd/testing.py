@@ -75,7 +75,7 @@ def check_source(plugin: object) -> None:
 
 def check_detector(plugin: object) -> None:
     """It finds speech and not silence, and keeps what belongs to a stream in `state`."""
-    detect = calls.detector(_adopted(plugin, "detector"))
+    detect = calls.Detector(_adopted(plugin, "detector"))
     blocks = read_audio(DEMO_AUDIO)[: 128 * FRAME].reshape(16, 8, FRAME)
     states: list[dict[str, Any]] = [{}, {}, {}]
     alone = np.concatenate([detect(block, states[0]) for block in blocks])

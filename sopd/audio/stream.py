@@ -1,6 +1,7 @@
 """One stream's clock and state, from raw samples to windows."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
@@ -57,30 +58,45 @@ class AudioStream:
             self._config, self._detect = config, detect
             self._segmenter.configure(config, detect)
 
-    def feed(self, samples: Floats) -> Segments:
+    def hold(self, samples: Floats) -> bool:
+        """Put samples on the clock, and return whether it is time to call `decide`."""
         if not len(samples):
-            return
+            return False
         if self._held and samples.shape[1:] != self._held[0].shape[1:]:
-            yield from self._convert([])
+            self._hand_over()
         self.frames += len(samples)
         # Short chunks cost less together, and nothing can happen before the detector's next run.
-        if self.seconds * SAMPLE_RATE + 1 < self._segmenter.next_decision():
-            self._held.append(samples.copy())
-        else:
-            yield from self._convert([samples])
+        is_due = self.seconds * SAMPLE_RATE + 1 >= self._segmenter.next_decision()
+        self._held.append(samples if is_due else samples.copy())
+        return is_due
 
-    def _convert(self, chunks: list[Floats]) -> Segments:
-        """Resample and segment the chunks that are held, and then these."""
-        chunks, self._held = self._held + chunks, []
+    def prefetch(self) -> None:
+        """Let the detector start on what `decide` will ask of it."""
+        self._hand_over()
+        self._segmenter.prefetch()
+
+    def decide(self) -> Segments:
+        yield from self._segmenter.decide()
+        for piece in self._resampled():
+            yield from self._segmenter.feed(piece)
+
+    def _hand_over(self) -> None:
+        for piece in self._resampled():
+            self._segmenter.append(piece)
+
+    def _resampled(self) -> Iterator[Floats]:
+        """Take the chunks that are held, and yield them as mono at 16 kHz."""
+        chunks, self._held = self._held, []
+        if not chunks:
+            return
         samples = chunks[0] if len(chunks) == 1 else np.concatenate(chunks)
         self._latest = samples[-self.rate // 10 :].copy()
         piece = 10 * self.rate  # Bounds the copies made of a long array.
         for start in range(0, len(samples), piece):
-            yield from self._segmenter.feed(self._resampler.feed(samples[start : start + piece]))
+            yield self._resampler.feed(samples[start : start + piece])
 
     def flush(self) -> Segments:
-        if self._held:
-            yield from self._convert([])
+        yield from self.decide()
         for found in chain(self._segmenter.feed(self._resampler.flush()), self._segmenter.flush()):
             # Resampling may round the end up, past the last frame.
             if isinstance(found, Window):

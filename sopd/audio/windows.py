@@ -1,9 +1,9 @@
 """Cuts unbroken audio at 16 kHz into windows of speech. Positions are in samples."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -17,14 +17,19 @@ _SLACK = 11 * FRAME
 """An utterance's end may be found this much later, if the detector then runs once for a window."""
 RELEASE = 0.7
 """Speech that has begun goes on until its probability falls under this share of the threshold."""
-_SPARE = 4 * SAMPLE_RATE
-"""The room left in a stream's buffer, so that it is seldom copied."""
+_SPARE = SAMPLE_RATE + STEP
+"""The room left in a stream's buffer. Copying it costs less than fresh memory does."""
 _LONGEST_WAIT = 30 * SAMPLE_RATE
 """New settings wait at most so long for a pause."""
 _SMOOTHING = 0.3
 
-Detect = Callable[[Floats, dict[str, Any]], Floats]
 Segments = Iterator[Speech | Window]
+
+
+class Detect(Protocol):
+    def __call__(self, frames: Floats, state: dict[str, Any]) -> Floats: ...
+
+    def prefetch(self, frames: Floats, state: dict[str, Any]) -> None: ...
 
 
 def to_samples(seconds: float) -> int:
@@ -98,7 +103,16 @@ class Segmenter:
         self._pending = config, detect, deadline
 
     def feed(self, samples: Floats) -> Segments:
-        self._append(samples)
+        self.append(samples)
+        return self.decide()
+
+    def prefetch(self) -> None:
+        """Let the detector start on the frames that `decide` will give it first."""
+        if (due := self.next_decision()) <= self._received and len(frames := self._frames(due)):
+            self._detect.prefetch(frames, self._state)
+
+    def decide(self) -> Segments:
+        """Run the detector wherever it is due."""
         while (due := self.next_decision()) <= self._received:
             yield from self._switch_if_due()
             yield from self._judge(due)
@@ -128,7 +142,7 @@ class Segmenter:
                 self._state = {}
             self._use(config, detect)
 
-    def _append(self, samples: Floats) -> None:
+    def append(self, samples: Floats) -> None:
         """Add samples to the buffer, which always has room for a frame after them."""
         if self._received + len(samples) + FRAME > self._origin + len(self._audio):
             kept = self._slice(self.undecided_since, self._received)
@@ -150,9 +164,8 @@ class Segmenter:
         return max(may_end, self._judged + STEP)
 
     def _judge(self, until: int) -> Segments:
-        count = (until - self._judged) // FRAME
-        frames = self._slice(self._judged, self._judged + count * FRAME).reshape(count, FRAME)
-        for probability in self._detect(frames, self._state).tolist() if count else ():
+        frames = self._frames(until)
+        for probability in self._detect(frames, self._state).tolist() if len(frames) else ():
             if self._utterance is None and probability >= self._threshold:
                 self._onset = self._judged
                 self._utterance = _Utterance(
@@ -211,6 +224,10 @@ class Segmenter:
             samples = self._slice(start, end)
             span = start / SAMPLE_RATE, end / SAMPLE_RATE
             yield Window(self._stream, *span, samples, spans, utterance.certainty)
+
+    def _frames(self, until: int) -> Floats:
+        count = (until - self._judged) // FRAME
+        return self._slice(self._judged, self._judged + count * FRAME).reshape(count, FRAME)
 
     def _slice(self, start: int, end: int) -> Floats:
         return self._audio[start - self._origin : end - self._origin]

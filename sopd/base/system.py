@@ -1,6 +1,5 @@
 """The little that sopd needs from the operating system."""
 
-import ctypes
 import math
 import os
 import sys
@@ -15,9 +14,6 @@ from sopd.base.errors import SopdError
 
 PRIVATE = 0o600
 """The mode of a file that holds voiceprints or names."""
-
-_M_ARENA_MAX = -8
-"""glibc's setting for the largest number of heaps."""
 
 
 def require_posix(what: str, instead: str) -> None:
@@ -58,17 +54,6 @@ def keep_freed_memory() -> None:
     """
     mmap_sized = bytes(24 * 2**20)
     del mmap_sized
-
-
-def settle_memory() -> None:
-    """Keep a long-running process's memory level, where the C library is glibc.
-
-    It gives each new thread a heap of its own, and holds on to whatever is freed there.
-    """
-    with suppress(AttributeError):
-        library = ctypes.CDLL(None)
-        library.mallopt(_M_ARENA_MAX, 2)
-        library.malloc_trim(0)
 
 
 def available_cores() -> int:

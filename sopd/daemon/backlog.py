@@ -85,6 +85,10 @@ class Backlog:
     def __bool__(self) -> bool:
         return bool(self._busy)
 
+    @property
+    def others_waiting(self) -> int:
+        return self.others_added - self.others_taken
+
     def oldest_live(self) -> float:
         """Return when the audio of the oldest waiting live record arrived, or infinity."""
         return min((lane.waiting[0].live_since for lane in self._busy.values()), default=math.inf)

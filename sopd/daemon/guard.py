@@ -18,7 +18,11 @@ from sopd.pipeline.steps import Step, perform
 
 T = TypeVar("T")
 
-GUARDED = "sopd_detect_speech", "sopd_prefetch", "sopd_embed", "sopd_recognize", *STAGE_HOOKS
+GUARDED = (
+    *("sopd_prefetch_frames", "sopd_detect_speech"),
+    *("sopd_prefetch", "sopd_embed", "sopd_recognize"),
+    *STAGE_HOOKS,
+)
 BUCKETS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10)
 """The upper bounds of the latency histogram, in seconds."""
 MAX_ABANDONED = 64

@@ -4,7 +4,6 @@ intake, sources  ->  inbox  ->  worker (the pipeline)  ->  publisher  ->  bus, s
 """
 
 import asyncio
-import gc
 import logging
 import os
 import signal
@@ -19,7 +18,6 @@ from sopd.base.errors import SopdError, explain
 from sopd.base.events import Error
 from sopd.base.messages import Event
 from sopd.base.parallel import in_background
-from sopd.base.system import keep_freed_memory, settle_memory
 from sopd.bus import keys
 from sopd.config.keys import Config
 from sopd.daemon import control, systemd
@@ -31,6 +29,7 @@ from sopd.daemon.guard import Guard
 from sopd.daemon.handle import Command, Daemon
 from sopd.daemon.inbox import Inbox
 from sopd.daemon.intake import Intake
+from sopd.daemon.memory import pool_memory, tidy
 from sopd.daemon.publisher import Publisher
 from sopd.daemon.sinks import Sink
 from sopd.daemon.sources import Source
@@ -63,8 +62,7 @@ def serve(load_config: Callable[[], Config], echo: Callable[[Event], None] | Non
             await Server(config, load_config, binding, echo).run()
 
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # Or one that came early would kill it.
-    settle_memory()
-    keep_freed_memory()
+    pool_memory()
     asyncio.run(main())
 
 
@@ -140,7 +138,7 @@ class Server:
         receiver = in_thread(intake.run)
         for vital in (worker, receiver):
             vital.add_done_callback(lambda _: told_to_stop.set())
-        for duty in (self._beat(), _tidy(), self._serve_control()):
+        for duty in (self._beat(), tidy(lambda: self._pipeline.engine), self._serve_control()):
             self._start(duty)
         log.info("listening on %s", self._binding.bus)
         systemd.notify("READY=1")
@@ -285,19 +283,6 @@ class Server:
 def in_thread(function: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
     """Like `asyncio.to_thread`, but a thread that hangs cannot keep the process alive."""
     return asyncio.wrap_future(in_background(function, *arguments))
-
-
-async def _tidy() -> None:
-    """Collect garbage and return freed memory to the system, every few seconds.
-
-    A replaced engine is a few large objects in a cycle. Python collects by the count of objects,
-    so it would let those pile up.
-    """
-    gc.freeze()  # What is loaded by now stays, and need not be searched each time.
-    while True:
-        await asyncio.sleep(5)
-        gc.collect()
-        settle_memory()
 
 
 async def _until(deadline: float, futures: list[asyncio.Future[Any]]) -> None:

@@ -19,11 +19,14 @@ from sopd.daemon.overload import LATE_SECONDS, SKIP_SECONDS, Overload
 from sopd.pipeline.batching import BATCH
 from sopd.pipeline.pipeline import Pipeline
 from sopd.pipeline.segmentation import Close, Input, Record, Skip
-from sopd.pipeline.steps import Step
+from sopd.pipeline.steps import Step, without_results
 
 _POLL_SECONDS = 0.1
 _SLICE_SECONDS = 0.04
 """About how long segmentation and recognition each run before the other has its turn."""
+
+_Steps = Iterator[float | Record | Step[Record]]
+"""A number says when the audio of what follows arrived, or is infinite if that is not live."""
 
 
 class Worker:
@@ -46,6 +49,8 @@ class Worker:
         """When the oldest live audio arrived that has left the inbox and is not answered yet."""
         self._uncounted: deque[tuple[int, tuple[int, int]]] = deque()
         """Segmentation's counts after each round, with the backlog's `others_added` by then."""
+        self._begun: dict[str | None, _Steps] = {}
+        """The remaining steps of each stream whose detector is at work in the background."""
         self._skips_until: dict[str, float] = {}
         self._clock = self._checked_idle_at = 0.0
         self._last_heard: dict[str, float] = {}
@@ -81,21 +86,51 @@ class Worker:
         self._alive_at = time.monotonic()
         self.overload.note_lag(self.lag, self._guard.hung_at)
         # In turns, because two threads would lose more to the interpreter's lock than they gain.
-        found = self._segment() if has_input else []
-        if not self.overload.may_shed:
-            found += self._pipeline.prefetch(found)
-        self._recognize()  # The earlier windows, while other cores embed the new ones.
-        if has_input:
+        found: list[float | Record] = self._guard.perform(self._steps()) if has_input else []
+        if self._must_hurry:
             self._queue(found)
+            self._recognize()
+        else:
+            self._recognize()  # The earlier windows, while other cores work on the new audio.
+            if has_input:
+                self._queue(found)
         self._oldest_taken = self.backlog.oldest_live()
         return has_input or has_records
 
-    def _segment(self) -> list[float | Record]:
+    @property
+    def _must_hurry(self) -> bool:
+        """Whether live audio is being judged that would otherwise wait behind more of a file."""
+        return bool(self._begun and self.backlog.others_waiting)
+
+    def _steps(self) -> _Steps:
+        yield from self._steps_of(self._inbox.take_live())
         # Audio that is not live cannot be thinned, so it stays in the inbox and slows its sender.
-        waiting = self.backlog.others_added - self.backlog.others_taken
-        return self._guard.perform(self._steps(self._batch if waiting <= self._batch else 0))
+        if self.backlog.others_waiting <= self._batch and not self._must_hurry:
+            yield from self._steps_of(self._inbox.take_others(self._batch))
+
+    def _steps_of(self, entries: Iterable[Entry]) -> _Steps:
+        """Yield the steps of a slice of items, but only begin a live one's detection."""
+        for item, arrived, pace, _ in _for_a_slice(entries):
+            yield from self._begun.pop(item.stream, ())
+            yield (live_since := arrived if pace.is_live else math.inf)
+            self._oldest_taken = min(self._oldest_taken, live_since)
+            steps = self._pipeline.steps(
+                self._admit(item, live_since) if isinstance(item, Chunk) else item
+            )
+            for step in steps:
+                if pace.is_live and isinstance(step, Step) and step.start:
+                    yield without_results(step.start, step.recover)
+                    self._begun[item.stream] = chain([live_since, step], steps)
+                    break
+                yield step
 
     def _queue(self, results: list[float | Record]) -> None:
+        """Finish the steps that were begun, and add all that was found to the backlog."""
+        if begun := self._begun:
+            self._begun = {}
+            results += self._guard.perform(chain(*begun.values()))
+        if not self.overload.may_shed:
+            results += self._pipeline.prefetch(results)
         live_since = math.inf
         for result in results:
             if isinstance(result, float):
@@ -103,19 +138,6 @@ class Worker:
             else:
                 self.backlog.add(result, live_since)
         self._uncounted.append((self.backlog.others_added, self._pipeline.segmentation.counts))
-
-    def _steps(self, other_seconds: float) -> Iterator[float | Record | Step[Record]]:
-        """Yield the steps for each waiting item, after its time of arrival if it is live."""
-        entries = _for_a_slice(self._inbox.take_live())
-        if other_seconds:
-            entries = chain(entries, _for_a_slice(self._inbox.take_others(other_seconds)))
-        for entry in entries:
-            yield (live_since := entry.arrived if entry.pace.is_live else math.inf)
-            self._oldest_taken = min(self._oldest_taken, live_since)
-            item = entry.item
-            yield from self._pipeline.steps(
-                self._admit(item, live_since) if isinstance(item, Chunk) else item
-            )
 
     def _admit(self, chunk: Chunk, live_since: float) -> Input:
         """Return a chunk, or an order to skip it if there is no time for it."""

@@ -64,6 +64,10 @@ class _Frame:
         axes = axes[:, np.cumsum(variances) >= _NEGLIGIBLE_VARIANCE * variances.sum()]
         return cls(centre, scale, axes if axes.shape[1] < 0.9 * dimensions else None)
 
+    @property
+    def width(self) -> int:
+        return (len(self.centre) if self.axes is None else self.axes.shape[1]) + 3
+
     def project(self, points: Floats) -> Floats:
         """Return a float32 row for each point: (coordinates, residual norm, 1, squared norm)."""
         # Clipping can only move an outlier nearer to the rest, so lower bounds stay valid.
@@ -146,7 +150,7 @@ class Sketch:
 
     @classmethod
     def _in_frame(cls, frame: _Frame, points: Floats, device: Device) -> "Sketch":
-        projection = np.empty((len(points), frame.project(points[:0]).shape[1]), np.float32)
+        projection = np.empty((len(points), frame.width), np.float32)
 
         def fill(rows: slice) -> None:
             projection[rows] = frame.project(points[rows])

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from pydantic_core import to_jsonable_python
 from sopd.atlas.atlas import Atlas
 from sopd.atlas.data import Provenance
 from sopd.atlas.hierarchy import Hierarchy
-from sopd.audio.windows import Detect, to_samples
+from sopd.audio.windows import to_samples
 from sopd.base.messages import Event
 from sopd.base.records import (
     Candidate,
@@ -29,24 +30,26 @@ from sopd.host.host import Host, Plugin
 _SHORTEST_SECONDS = 0.5
 
 
-def everything_is_speech(frames: Floats, state: dict[str, Any]) -> Floats:
-    return np.ones(len(frames))
+class Detector:
+    """Without a plugin, it takes everything for speech."""
 
+    def __init__(self, plugin: Plugin | None = None) -> None:
+        self._plugin = plugin
 
-def configured_detector(host: Host) -> Detect:
-    return (
-        everything_is_speech if host.config.detector is None else detector(host.plugin("detector"))
-    )
+    @classmethod
+    def of(cls, host: Host) -> "Detector":
+        return cls(None if host.config.detector is None else host.plugin("detector"))
 
+    def __call__(self, frames: Floats, state: dict[str, Any]) -> Floats:
+        if not self._plugin:
+            return np.ones(len(frames))
+        check = partial(_finite, rows=len(frames), dimensions=1)
+        return self._plugin.call("sopd_detect_speech", check, frames=frames, state=state)
 
-def detector(plugin: Plugin) -> Detect:
-    def detect(frames: Floats, state: dict[str, Any]) -> Floats:
-        def check(result: Any) -> Floats:
-            return _finite(result, len(frames), dimensions=1)
-
-        return plugin.call("sopd_detect_speech", check, frames=frames, state=state)
-
-    return detect
+    def prefetch(self, frames: Floats, state: dict[str, Any]) -> None:
+        """Announce a stream's next call, unless a wrapper may change it."""
+        if self._plugin and not self._plugin.wrappers("sopd_detect_speech"):
+            self._plugin.notify("sopd_prefetch_frames", frames=frames, state=state)
 
 
 class Embedder:
@@ -75,8 +78,7 @@ class Embedder:
 
     def prefetch(self, windows: Sequence[Floats]) -> None:
         """Announce windows, unless a wrapper may change them or an earlier call has failed."""
-        is_wrapped = any(each.hooks.get("sopd_embed") for each in self.plugin.host.loaded)
-        if self._can_prefetch and not is_wrapped:
+        if self._can_prefetch and not self.plugin.wrappers("sopd_embed"):
             self._can_prefetch = False  # Until it returns, which a call that hangs never does.
             self.plugin.notify("sopd_prefetch", windows=windows)
             self._can_prefetch = True

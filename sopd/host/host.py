@@ -46,6 +46,9 @@ class Plugin:
     def implements(self, hook: str) -> bool:
         return self.hooks.get(hook) is False
 
+    def wrappers(self, hook: str) -> list["Plugin"]:
+        return [each for each in self.host.loaded if each.hooks.get(hook)]
+
     def in_role(self, role: str) -> "Plugin":
         """Return this plugin, or raise if it lacks a hook that the role needs."""
         if missing := role_named(role).missing(self.hooks):
@@ -80,8 +83,7 @@ class Plugin:
 
     def failure(self, hook: str, error: BaseException) -> PluginError:
         """Return an error that blames this plugin, or one of its wrappers, for a failed call."""
-        wrappers = (each for each in self.host.loaded if each.hooks.get(hook))
-        who = " or its wrapper ".join(each.short_name for each in (self, *wrappers))
+        who = " or its wrapper ".join(each.short_name for each in (self, *self.wrappers(hook)))
         if isinstance(error, SopdError):
             return PluginError(f"{who}: {error}")
         return PluginError(f"plugin {who} failed in {hook}: {explain(error)}")

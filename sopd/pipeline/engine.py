@@ -12,7 +12,7 @@ import numpy as np
 
 from sopd.assets import STARTER_ATLAS
 from sopd.atlas.atlas import Atlas
-from sopd.audio.windows import Detect, to_samples
+from sopd.audio.windows import FRAME, STEP, to_samples
 from sopd.base.errors import SopdError
 from sopd.base.events import RecognitionEvent, Verdict
 from sopd.base.records import Floats, Window
@@ -76,8 +76,8 @@ class Engine:
         return engine
 
     @cached_property
-    def detect(self) -> Detect:
-        return calls.configured_detector(self.host)
+    def detect(self) -> calls.Detector:
+        return calls.Detector.of(self.host)
 
     @cached_property
     def embedders(self) -> dict[str, calls.Embedder]:
@@ -123,6 +123,8 @@ class Engine:
             recognizer = self.recognizers[name]
             _ = recognizer.plugin, recognizer.atlas.nearest(recognizer.atlas.scaled(embeddings))
         self._warm_voices(noise[0], thoroughly)
+        for length in (STEP, 4 * STEP) if thoroughly else ():
+            self.detect(np.resize(noise[0], length).reshape(-1, FRAME), {})
 
     def _warm_voices(self, noise: Floats, thoroughly: bool) -> None:
         """Turns come in many lengths, and a runtime may compile a model for each."""

@@ -64,9 +64,7 @@ class FileEmbedder:
         # An atlas holds full windows, and not the shorter ones that grow into them.
         full_only = host.config.window.model_copy(update={"first": None})
         self.config, self._speed = host.config.model_copy(update={"window": full_only}), speed
-        self._detect = (
-            calls.everything_is_speech if self.config.crops else calls.configured_detector(host)
-        )
+        self._detect = calls.Detector() if self.config.crops else calls.Detector.of(host)
         self._embedder = embedder or calls.Embedder(host.plugin("embedder"))
         self.identity, self.provenance = self._embedder.identity, self._embedder.provenance
         self.describer = calls.Describer(host.plugin("describer")) if describe else None

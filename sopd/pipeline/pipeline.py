@@ -1,19 +1,19 @@
 """Joins segmentation, batching and the stages. Files and live streams both go through this."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import NoReturn, cast
 
 from sopd.audio.stream import AudioStream
-from sopd.base.errors import SopdError
-from sopd.base.events import Error, EventModel
+from sopd.base.events import EventModel
 from sopd.base.records import Window
 from sopd.pipeline.batching import BATCH, in_batches
 from sopd.pipeline.context import Context, in_context
 from sopd.pipeline.engine import Engine, Recognized
 from sopd.pipeline.segmentation import Input, Record, Segmentation, Steps
 from sopd.pipeline.stages import Stages
-from sopd.pipeline.steps import Perform, Step, perform
+from sopd.pipeline.steps import Perform, Step, perform, reported, without_results
 from sopd.pipeline.totals import Totals
 
 
@@ -61,12 +61,8 @@ class Pipeline:
     def prefetch(self, records: Iterable[object]) -> list[Record]:
         """Have other cores start on the windows among some records, and return any error."""
         windows = [record for record in records if isinstance(record, Window)]
-
-        def announce() -> list[Record]:
-            self.engine.prefetch(windows)
-            return []
-
-        steps: list[Record | Step[Record]] = [Step(announce, _reported)]
+        announce = partial(self.engine.prefetch, windows)
+        steps: list[Record | Step[Record]] = [without_results(announce, reported)]
         return list(self.perform(steps)) if windows else []
 
     def finish(self, records: Iterable[Record]) -> Iterator[EventModel]:
@@ -89,10 +85,6 @@ class Pipeline:
     def _open_stream(self, name: str, rate: int) -> AudioStream:
         engine = self.engine
         return AudioStream(name, rate, engine.config, engine.detect)
-
-
-def _reported(error: Exception) -> list[Record]:
-    return [Error(message=str(error))] if isinstance(error, SopdError) else []
 
 
 def _raise(error: Exception) -> NoReturn:

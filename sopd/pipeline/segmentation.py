@@ -10,7 +10,7 @@ from sopd.base.errors import SopdError
 from sopd.base.events import EndReason, Error, EventModel, Gap, StreamEnd, StreamStart
 from sopd.base.records import Chunk, Fault, Speech, Window
 from sopd.pipeline.context import Context
-from sopd.pipeline.steps import Step, perform
+from sopd.pipeline.steps import Step, perform, reported
 from sopd.pipeline.totals import ticks
 
 MAX_STREAMS = 1024
@@ -89,7 +89,8 @@ class Segmentation:
             else:
                 if self._skipping:
                     yield from self._stop_skipping(stream)
-                yield Step(partial(stream.feed, chunk.samples), partial(_failed, stream, until))
+                if stream.hold(chunk.samples):
+                    yield Step(stream.decide, partial(_failed, stream, until), stream.prefetch)
             self.accepted += ticks(chunk)
         if chunk.end:
             yield from self._close(chunk.stream, "end")
@@ -188,8 +189,6 @@ def _restart(stream: AudioStream, frame: int) -> Iterator[Speech]:
 
 def lost(stream: str, start: float, end: float, error: Exception) -> Iterator[Error | Gap]:
     """Yield the events that report a span which a failed hook has cost."""
-    is_fault = isinstance(error, SopdError)
-    if is_fault:
-        yield Error(stream=stream, message=str(error))
+    yield from (errors := reported(error, stream))
     if start < end:
-        yield Gap(stream=stream, start=start, end=end, reason="error" if is_fault else "shutdown")
+        yield Gap(stream=stream, start=start, end=end, reason="error" if errors else "shutdown")

@@ -15,7 +15,7 @@ from sopd.pipeline.segmentation import Segmentation
 
 def speech_windows(source: Iterable[Chunk | Fault], host: Host) -> Iterator[Window]:
     """Cut audio into windows by a host's config and detector, and raise at the first error."""
-    open_stream = partial(AudioStream, config=host.config, detect=calls.configured_detector(host))
+    open_stream = partial(AudioStream, config=host.config, detect=calls.Detector.of(host))
     segmentation = Segmentation(open_stream)
     items = select_channels(source, host.config.channel)
     for record in (record for item in items for record in segmentation.take(item)):

@@ -14,7 +14,7 @@ from sopd.host.host import Plugin
 from sopd.host.loading import is_file
 from sopd.pipeline.context import Context
 from sopd.pipeline.engine import Engine, Recognized
-from sopd.pipeline.steps import Step
+from sopd.pipeline.steps import Step, reported
 
 _Steps = Iterator[EventModel | Context | Step[EventModel | Context]]
 
@@ -69,10 +69,8 @@ class Stream:
         return self._outcome()
 
     def _outcome(self, error: Exception | None = None) -> list[EventModel]:
-        if isinstance(error, SopdError):
-            self._published.append(Error(stream=self.id, message=str(error)))
         published, self._published = self._published, []
-        return published
+        return [*published, *reported(error, self.id)]
 
 
 class Stages:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
 from sopd.base.errors import OutOfTimeError, SopdError
+from sopd.base.events import Error
 
 HOOK_FAILURES = SopdError, OutOfTimeError
 
@@ -21,6 +22,23 @@ class Step(Generic[T_co]):
     run: Callable[[], Iterable[T_co]]
     recover: Callable[[Exception], Iterable[T_co]]
     """Gives the remaining results if a hook fails or hangs during `run`."""
+    start: Callable[[], None] | None = None
+    """Begins the work on another core. Only a caller with other work to do first need call it."""
+
+
+def without_results(
+    action: Callable[[], None], recover: Callable[[Exception], Iterable[T]]
+) -> Step[T]:
+    def run() -> list[T]:
+        action()
+        return []
+
+    return Step(run, recover)
+
+
+def reported(error: Exception | None, stream: str | None = None) -> list[Error]:
+    """Return the event for a hook's failure. A hook that a shutdown has cut short gets none."""
+    return [Error(stream=stream, message=str(error))] if isinstance(error, SopdError) else []
 
 
 class Perform(Protocol):

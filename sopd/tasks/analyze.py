@@ -14,6 +14,7 @@ from sopd.base.errors import SopdError
 from sopd.base.events import EventModel, RecognitionEvent
 from sopd.base.fields import Channel
 from sopd.base.records import Fault, Floats
+from sopd.base.system import keep_freed_memory
 from sopd.corpus.sources import Source, as_embeddings, holds_embeddings, open_corpus
 from sopd.pipeline.engine import Engine
 from sopd.pipeline.pipeline import Pipeline
@@ -47,6 +48,7 @@ def analyze_files(paths: Iterable[Path], engine: Engine) -> Iterator[EventModel]
 
 def analyze_audio(inputs: Iterable[Input], pipeline: Pipeline) -> Iterator[EventModel]:
     """Yield the events of `Pipeline.push`, but read and detect ahead in a second thread."""
+    keep_freed_memory()
     if not pipeline.can_overlap:
         return pipeline.push(inputs)
     return pipeline.finish(_segmented_ahead(iter(inputs), pipeline))

@@ -1,13 +1,15 @@
 """Speech detection with Silero's VAD model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from importlib.metadata import distribution
 from typing import Any
 
 import numpy as np
 
 import sopd
-from sopd_plugins.common.runtime import core, cpu_settings
+from sopd_plugins.common.runtime import core, cpu_settings, openvino
 
 # Read as a file: importing its package would import torch and pin it to one thread.
 MODEL = "silero_vad/data/silero_vad_16k_sequence.onnx"
@@ -16,37 +18,82 @@ CONTEXT = 64
 FORGET_AFTER = 32
 """Quiet frames, about a second, after which the memory is cleared. An old one misses speech."""
 QUIET = 0.35
-USUAL_FRAMES = 8, 31, 32
-"""How many frames most calls have: between utterances, and for a second of speech."""
+SHORT, LONG = 8, 32
+"""A run is padded to one of these numbers of frames, as each new shape is slow to prepare."""
+_UNITS = 128
+
+ops = openvino.opset13
 
 
-class _Network:
-    """A copy of the model for one caller at a time. It reuses its tensors from call to call."""
+def padded_model(frames: int) -> Any:
+    """Return the model with a further input that marks padding, which its LSTM's cells ignore.
 
-    def __init__(self, frames: int | None) -> None:
-        model = core.read_model(str(distribution("silero-vad").locate_file(MODEL)))
-        self._width = model.input(0).partial_shape[1].get_length()
-        if frames:
-            model.reshape({0: [frames, self._width]})
-        self._request = core.compile_model(model, "CPU", cpu_settings("f32")).create_infer_request()
-        self._audio, *memory = self._request.input_tensors
-        self._heard, self._memory = self._audio.data, [tensor.data for tensor in memory]
-
-    def __call__(
-        self, frames: sopd.Floats, tail: sopd.Floats, memory: Sequence[sopd.Floats]
-    ) -> list[sopd.Floats]:
-        """Return the frames' probabilities, and then the two arrays of the new memory."""
-        if len(frames) != len(self._heard):
-            self._audio.shape = [len(frames), self._width]
-            self._heard = self._audio.data
-        self._heard[0, :CONTEXT], self._heard[1:, :CONTEXT] = tail, frames[:-1, -CONTEXT:]
-        self._heard[:, CONTEXT:] = frames
-        self._memory[0][:], self._memory[1][:] = memory
-        return list(self._request.infer().values())
+    The outputs are each frame's probability and hidden state, and the cells after the last frame.
+    """
+    model = core.read_model(str(distribution("silero-vad").locate_file(MODEL)))
+    model.reshape({0: [frames, model.input(0).partial_shape[1]]})
+    (lstm,) = (op for op in model.get_ops() if op.get_type_name() == "LSTMSequence")
+    is_padding = ops.parameter([1, frames, 1], np.float32)
+    # These weights open the forget gate and shut the input gate.
+    gates = np.repeat(np.array([1e4, -1e4, 0, 0], np.float32), _UNITS)[None, :, None]
+    for port, extra in ((lstm.input(0), is_padding), (lstm.input(4), ops.constant(gates))):
+        port.replace_source_output(ops.concat([port.get_source_output(), extra], 2).output(0))
+    outputs = [model.output(0), lstm.output(0), lstm.output(2)]
+    return openvino.Model(outputs, [*model.get_parameters(), is_padding])
 
 
-_idle: dict[int | None, list[_Network]] = {frames: [] for frames in (*USUAL_FRAMES, None)}
-"""Each usual number of frames has networks of its own, as a change of shape is slow."""
+@dataclass
+class _Memory:
+    """What the model keeps of one stream."""
+
+    tail: sopd.Floats = field(default_factory=lambda: np.zeros(CONTEXT, np.float32))
+    lstm: sopd.Floats = field(default_factory=lambda: np.zeros((2, _UNITS), np.float32))
+    quiet: int = 0
+    started: "_Run | None" = None
+
+
+class _Run:
+    """A request to a compiled model. It goes back to `idle` afterwards, and is used again."""
+
+    def __init__(self, compiled: Any, idle: list["_Run"]) -> None:
+        self.request, self._idle = compiled.create_infer_request(), idle
+        self._inputs = [tensor.data.squeeze() for tensor in self.request.input_tensors]
+        self._outputs = [tensor.data.squeeze() for tensor in self.request.output_tensors]
+
+    def fill(self, frames: sopd.Floats, memory: _Memory) -> None:
+        heard, hidden, cells, is_padding = self._inputs
+        self._count = count = len(frames)
+        heard[0, :CONTEXT], heard[1:count, :CONTEXT] = memory.tail, frames[:-1, -CONTEXT:]
+        heard[:count, CONTEXT:], heard[count:] = frames, 0
+        is_padding[:count], is_padding[count:] = 0, 1
+        hidden[:], cells[:] = memory.lstm
+
+    def finish(self, memory: _Memory) -> sopd.Floats:
+        """Update the memory, and return the frames' probabilities."""
+        probabilities, hidden, cells = self._outputs
+        last = self._count - 1
+        memory.tail[:], memory.lstm[:] = self._inputs[0][last, -CONTEXT:], (hidden[last], cells)
+        found: sopd.Floats = probabilities[: self._count].copy()
+        self._idle.append(self)
+        return found
+
+
+_copies: dict[int, list[tuple[Any, list[_Run]]]] = {SHORT: [], LONG: []}
+"""The compiled models that no thread is using, each with its idle runs."""
+
+
+@contextmanager
+def _run_for(frames: sopd.Floats, memory: _Memory) -> Iterator[_Run]:
+    """A compiled model does one run at a time, so each thread in here has a copy of its own."""
+    copies = _copies[size := SHORT if len(frames) <= SHORT else LONG]
+    try:
+        compiled, idle = copies.pop()
+    except IndexError:
+        compiled, idle = core.compile_model(padded_model(size), "CPU", cpu_settings("f32")), []
+    run = idle.pop() if idle else _Run(compiled, idle)
+    run.fill(frames, memory)
+    yield run
+    copies.append((compiled, idle))
 
 
 class Silero:
@@ -55,18 +102,35 @@ class Silero:
     concurrent = True
 
     @sopd.hookimpl
+    def sopd_prefetch_frames(self, frames: sopd.Floats, state: dict[str, Any]) -> None:
+        memory = _memory_in(state)
+        with _run_for(frames[:LONG], memory) as memory.started:
+            memory.started.request.start_async()
+
+    @sopd.hookimpl
     def sopd_detect_speech(self, frames: sopd.Floats, state: dict[str, Any]) -> sopd.Floats:
-        if not state:
-            state.update(tail=np.zeros(CONTEXT, np.float32), quiet=FORGET_AFTER)
-        if state["quiet"] >= FORGET_AFTER:
-            state.update(memory=np.zeros((2, 1, 1, 128), np.float32), quiet=0)
-        idle = _idle[size := len(frames) if len(frames) in USUAL_FRAMES else None]
-        try:
-            network = idle.pop()
-        except IndexError:
-            network = _Network(size)
-        probabilities, *state["memory"] = network(frames, state["tail"], state["memory"])
-        idle.append(network)
-        state["tail"] = frames[-1, -CONTEXT:].copy()
-        state["quiet"] = state["quiet"] + len(frames) if probabilities.max() < QUIET else 0
+        memory = _memory_in(state)
+        probabilities = np.concatenate(
+            [_judged(frames[first : first + LONG], memory) for first in range(0, len(frames), LONG)]
+        )
+        memory.quiet = memory.quiet + len(frames) if probabilities.max() < QUIET else 0
+        if memory.quiet >= FORGET_AFTER:
+            memory.lstm[:], memory.quiet = 0, 0
         return probabilities
+
+
+def _memory_in(state: dict[str, Any]) -> _Memory:
+    if not state:
+        state["memory"] = _Memory()
+    memory: _Memory = state["memory"]
+    return memory
+
+
+def _judged(frames: sopd.Floats, memory: _Memory) -> sopd.Floats:
+    run, memory.started = memory.started, None
+    if run:
+        run.request.wait()
+    else:
+        with _run_for(frames, memory) as run:
+            run.request.infer(share_outputs=True)
+    return run.finish(memory)
