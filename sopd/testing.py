@@ -77,11 +77,16 @@ def check_detector(plugin: object) -> None:
     """It finds speech and not silence, and keeps what belongs to a stream in `state`."""
     detect = calls.Detector(_adopted(plugin, "detector"))
     blocks = read_audio(DEMO_AUDIO)[: 128 * FRAME].reshape(16, 8, FRAME)
-    states: list[dict[str, Any]] = [{}, {}, {}]
+    states: list[dict[str, Any]] = [{}, {}, {}, {}]
     alone = np.concatenate([detect(block, states[0]) for block in blocks])
     quiet, mixed = np.hstack([(detect(0 * b, states[1]), detect(b, states[2])) for b in blocks])
     _require(alone.min() >= 0 and alone.max() <= 1, "a probability is not from 0 to 1")
     _require(np.allclose(alone, mixed, atol=1e-4), "one stream's result depends on another")
+    for block, expected in zip(blocks, np.split(alone, len(blocks)), strict=True):
+        detect.prefetch(block, states[3])
+        detect(0 * block, states[1])
+        is_same = np.allclose(detect(block, states[3]), expected, atol=1e-4)
+        _require(is_same, "sopd_prefetch_frames changes the result")
     _require(alone.mean() > quiet.mean(), "it does not tell speech from silence")
     detect(blocks[0, :1], states[0])
 

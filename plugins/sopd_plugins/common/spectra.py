@@ -10,18 +10,26 @@ _NUMBERS_AT_ONCE = 75_000
 """So that they stay in a core's cache."""
 
 
+def framed(samples: sopd.Floats, size: int, hop: int) -> sopd.Floats:
+    """Return a view (..., frames, size) of a contiguous array. `sliding_window_view` is slower."""
+    shape = *samples.shape[:-1], (samples.shape[-1] - size) // hop + 1, size
+    strides = *samples.strides[:-1], hop * samples.itemsize, samples.itemsize
+    return np.ndarray(shape, samples.dtype, samples, 0, strides)
+
+
+def magnitudes_of(frames: sopd.Floats, window: sopd.Floats) -> sopd.Floats:
+    # NumPy's FFT is only fast on float32 if it normalises, so the window makes up for that.
+    return np.asarray(np.abs(np.fft.rfft(frames * (window * len(window)), norm="forward")))
+
+
 def magnitudes(samples: sopd.Floats, window: sopd.Floats, hop: int) -> sopd.Floats:
     """Frames as long as the window, centred with reflection, shaped (frames, frequencies)."""
     half, step = len(window) // 2, _NUMBERS_AT_ONCE // len(window)
     padded = np.concatenate([samples[half:0:-1], samples, samples[-2 : -half - 2 : -1]])
-    shape = (len(padded) - len(window)) // hop + 1, len(window)
-    # `sliding_window_view` takes a third as long as a second's transform.
-    frames = np.ndarray(shape, padded.dtype, padded, 0, (hop * padded.itemsize, padded.itemsize))
+    frames = framed(padded, len(window), hop)
     spectra = np.empty((len(frames), half + 1), np.float32)
-    scaled = window * len(window)  # NumPy's FFT is only fast on float32 if it normalises.
     for first in range(0, len(frames), step):
-        some = slice(first, first + step)
-        np.abs(np.fft.rfft(frames[some] * scaled, norm="forward"), out=spectra[some])
+        spectra[first : first + step] = magnitudes_of(frames[first : first + step], window)
     return spectra
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 import sopd
 from sopd_plugins.common.runtime import core, cpu_settings, openvino
+from sopd_plugins.common.spectra import framed, magnitudes_of
 
 # Read as a file: importing its package would import torch and pin it to one thread.
 MODEL = "silero_vad/data/silero_vad_16k_sequence.onnx"
@@ -20,26 +21,38 @@ FORGET_AFTER = 32
 QUIET = 0.35
 SHORT, LONG = 8, 32
 """A run is padded to one of these numbers of frames, as each new shape is slow to prepare."""
-_UNITS = 128
+_UNITS, _FFT_SIZE, _SPECTRA = 128, 256, 4
+_WINDOW = np.hanning(_FFT_SIZE + 1)[:-1].astype(np.float32)
 
 ops = openvino.opset13
 
 
 def padded_model(frames: int) -> Any:
-    """Return the model with a further input that marks padding, which its LSTM's cells ignore.
+    """Return the model from its spectra on, as an FFT makes those in a third of the time.
 
-    The outputs are each frame's probability and hidden state, and the cells after the last frame.
+    A last input marks the padding, which the LSTM's cells ignore. The outputs are each frame's
+    probability and hidden state, and the cells after the last frame.
     """
     model = core.read_model(str(distribution("silero-vad").locate_file(MODEL)))
     model.reshape({0: [frames, model.input(0).partial_shape[1]]})
-    (lstm,) = (op for op in model.get_ops() if op.get_type_name() == "LSTMSequence")
+    by_type = {op.get_type_name(): op for op in model.get_ops()}
+    spectra = ops.parameter([frames, _SPECTRA, _FFT_SIZE // 2 + 1], np.float32)
+    by_type["Sqrt"].output(0).replace(ops.transpose(spectra, [0, 2, 1]).output(0))
+    lstm = by_type["LSTMSequence"]
     is_padding = ops.parameter([1, frames, 1], np.float32)
     # These weights open the forget gate and shut the input gate.
     gates = np.repeat(np.array([1e4, -1e4, 0, 0], np.float32), _UNITS)[None, :, None]
     for port, extra in ((lstm.input(0), is_padding), (lstm.input(4), ops.constant(gates))):
         port.replace_source_output(ops.concat([port.get_source_output(), extra], 2).output(0))
     outputs = [model.output(0), lstm.output(0), lstm.output(2)]
-    return openvino.Model(outputs, [*model.get_parameters(), is_padding])
+    return openvino.Model(outputs, [spectra, *model.get_parameters()[1:], is_padding])
+
+
+def _spectra(frames: sopd.Floats, tail: sopd.Floats) -> sopd.Floats:
+    """Each frame is heard after its context, and before a reflection of its own end."""
+    contexts = np.concatenate([tail[None], frames[:-1, -CONTEXT:]])
+    heard = np.concatenate([contexts, frames, frames[:, -2 : -CONTEXT - 2 : -1]], axis=1)
+    return magnitudes_of(framed(heard, _FFT_SIZE, _FFT_SIZE // 2), _WINDOW)
 
 
 @dataclass
@@ -61,18 +74,17 @@ class _Run:
         self._outputs = [tensor.data.squeeze() for tensor in self.request.output_tensors]
 
     def fill(self, frames: sopd.Floats, memory: _Memory) -> None:
-        heard, hidden, cells, is_padding = self._inputs
+        spectra, hidden, cells, is_padding = self._inputs
         self._count = count = len(frames)
-        heard[0, :CONTEXT], heard[1:count, :CONTEXT] = memory.tail, frames[:-1, -CONTEXT:]
-        heard[:count, CONTEXT:], heard[count:] = frames, 0
+        spectra[:count], spectra[count:] = _spectra(frames, memory.tail), 0
+        memory.tail[:] = frames[-1, -CONTEXT:]
         is_padding[:count], is_padding[count:] = 0, 1
         hidden[:], cells[:] = memory.lstm
 
     def finish(self, memory: _Memory) -> sopd.Floats:
         """Update the memory, and return the frames' probabilities."""
         probabilities, hidden, cells = self._outputs
-        last = self._count - 1
-        memory.tail[:], memory.lstm[:] = self._inputs[0][last, -CONTEXT:], (hidden[last], cells)
+        memory.lstm[:] = hidden[self._count - 1], cells
         found: sopd.Floats = probabilities[: self._count].copy()
         self._idle.append(self)
         return found

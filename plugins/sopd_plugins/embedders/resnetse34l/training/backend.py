@@ -51,13 +51,19 @@ def speech_classifier(speech: Tensor, noise: Tensor) -> list[float]:
     return weights.tolist()
 
 
+def ridge(rows: Tensor, targets: Tensor, weights: Tensor | None = None) -> Tensor:
+    """Return the ridge regression from rows to their targets. Their `weights` add up to 1."""
+    weighted = rows / len(rows) if weights is None else rows * weights[:, None]
+    moments = weighted.T @ rows + RIDGE * torch.eye(rows.shape[1], device=rows.device)
+    solution: Tensor = torch.linalg.solve(moments, weighted.T @ targets)
+    return solution
+
+
 def separating_axis(embeddings: Tensor, signs: Tensor) -> list[float]:
     """Regress unit embeddings on their classes' signs, with both classes weighted equally."""
     rows, signs = normalize(embeddings[signs != 0]), signs[signs != 0]
     weights = 0.5 / torch.where(signs > 0, (signs > 0).sum(), (signs < 0).sum())
-    moments = rows.T @ (rows * weights[:, None]) + RIDGE * torch.eye(rows.shape[1])
-    axis: list[float] = torch.linalg.solve(moments, rows.T @ (signs * weights)).tolist()
-    return axis
+    return ridge(rows, signs, weights).tolist()
 
 
 def impostors(corpus: sopd.Corpus, embed: Embed) -> tuple[sopd.Cosines, Tensor]:

@@ -9,7 +9,7 @@ from torch.nn.functional import cross_entropy, normalize
 
 import sopd
 from sopd_plugins.embedders.resnetse34l.sizes import DIMENSIONS
-from sopd_plugins.embedders.resnetse34l.training.backend import RIDGE
+from sopd_plugins.embedders.resnetse34l.training.backend import ridge
 
 
 class Loss(nn.Module):
@@ -78,7 +78,8 @@ class Distillation(Loss):
         self.projection = nn.Linear(DIMENSIONS, teacher.shape[1], bias=False)
 
     def initialise(self, embeddings: Tensor, recordings: Tensor) -> None:
-        self.projection.weight.copy_(_regression(embeddings, self.targets[recordings]).T)
+        rows, targets = normalize(embeddings.flatten(0, 1)), self.targets[recordings.flatten()]
+        self.projection.weight.copy_(ridge(rows, targets).T)
 
     def forward(self, embeddings: Tensor, recordings: Tensor) -> Tensor:
         projected = normalize(self.projection(embeddings), dim=-1)
@@ -102,7 +103,7 @@ class Separation(Loss):
 
     def initialise(self, embeddings: Tensor, recordings: Tensor) -> None:
         signs = self.signs[recordings]
-        self.direction.copy_(_regression(embeddings[signs != 0], signs[signs != 0, None])[:, 0])
+        self.direction.copy_(ridge(normalize(embeddings[signs != 0]), signs[signs != 0]))
 
     def forward(self, embeddings: Tensor, recordings: Tensor) -> Tensor:
         signs = self.signs[recordings]
@@ -119,11 +120,3 @@ class Separation(Loss):
     def fold_into(self, last_layer: nn.Linear) -> None:
         last_layer.weight.copy_(self.stretched(last_layer.weight.T).T)
         last_layer.bias.copy_(self.stretched(last_layer.bias))
-
-
-def _regression(embeddings: Tensor, targets: Tensor) -> Tensor:
-    """Return the ridge regression's matrix from unit embeddings to their targets."""
-    rows, targets = normalize(embeddings.flatten(0, -2)), targets.flatten(0, -2)
-    moments = rows.T @ rows + RIDGE * len(rows) * torch.eye(DIMENSIONS, device=rows.device)
-    solution: Tensor = torch.linalg.solve(moments, rows.T @ targets)
-    return solution
