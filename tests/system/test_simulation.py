@@ -20,7 +20,8 @@ def test_four_talkers_are_found_though_clocks_and_gains_differ(simulate, tmp_pat
     assert result["distance"] < 0.079
     assert 4 <= result["clusters"] <= 7
     assert result["gender_accuracy"] == result["gender"]["nearest"]["0.8"]["accuracy"] > 0.85
-    assert result["pipeline_gender_accuracy"] >= 0.75  # Of only 32 talkers; chance is 0.5.
+    # Six of these 32 talkers are speakers whose gender the starter atlas often mistakes.
+    assert result["pipeline_gender_accuracy"] >= 25 / 32
     assert len(ElementTree.parse(tmp_path / "p.svg").findall("{*}g")) == 41
 
 

@@ -11,7 +11,6 @@ import sopd
 from sopd_plugins.embedders.onnx.features import Features, FrontEnd, declared_features
 from sopd_plugins.embedders.onnx.models import fingerprint, read_model
 from sopd_plugins.embedders.onnx.network import Network
-from sopd_plugins.embedders.onnx.segments import segment_pools
 from sopd_plugins.embedders.onnx.tuning import load_tuned
 
 PrecisionOption = Literal["auto", "float32"]
@@ -51,7 +50,7 @@ class _Published:
     def __init__(self, model: Path | None = None, precision: PrecisionOption = "auto") -> None:
         self._copy = model and model.resolve()
         self._may_round = precision == "auto"
-        self._halves: bool | None = False
+        self._halves = False
         self._loading = Lock()
 
     @sopd.hookimpl
@@ -100,10 +99,7 @@ class _Published:
     def _network(self) -> Network:
         front_end = FrontEnd(self._model, self._features)
         tuned = load_tuned(self._model, front_end, self._fingerprint, self._may_round)
-        # Halving costs accuracy, so only a slower CPU gets it unasked. What it costs is known for
-        # CAM++'s architecture only.
-        halves = tuned.precision != "bf16" if self._halves is None else self._halves
-        return Network(tuned, front_end, halves and bool(segment_pools(self._model)))
+        return Network(tuned, front_end, self._halves)
 
 
 class CamPlusPlus(_Published):
@@ -124,7 +120,7 @@ class CamPlusPlus(_Published):
         self,
         model: Path | None = None,
         precision: PrecisionOption = "auto",
-        halves: bool | None = None,
+        halves: bool = False,
     ) -> None:
         super().__init__(model, precision)
         self._halves = halves

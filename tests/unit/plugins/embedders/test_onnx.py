@@ -122,7 +122,7 @@ def test_the_identity_is_what_version_0_2_recorded(tmp_path):
 
 
 @pytest.mark.parametrize("seconds", [0.5, 1, 2, 2.5, 4, 6])
-@pytest.mark.parametrize("plugin", [Onnx, lambda path: CamPlusPlus(path, "float32", halves=False)])
+@pytest.mark.parametrize("plugin", [Onnx, lambda path: CamPlusPlus(path, "float32")])
 def test_segment_pooling_is_right_at_any_length(tmp_path, talk, plugin, seconds):
     path, window = masked(tmp_path / "m"), talk[: round(seconds * RATE)]
     np.testing.assert_allclose(embed(plugin(path), window), expected_of(path, window), 1e-3, 1e-5)
@@ -147,7 +147,7 @@ def test_a_rewrite_that_changes_the_embedding_is_not_used(tmp_path):
 def test_overlapping_windows_share_their_halves(tmp_path, talk, monkeypatch):
     path, runs, run = masked(tmp_path / "m"), [], network.embedding
     monkeypatch.setattr(network, "embedding", lambda *given: runs.append(1) or run(*given))
-    plugin = CamPlusPlus(path, "float32")
+    plugin = CamPlusPlus(path, "float32", halves=True)
     for end in range(2, 8):
         window = talk[max(0, end - 4) * RATE : end * RATE]
         halves = [expected_of(path, half) for half in (window[: 2 * RATE], window[-2 * RATE :])]
