@@ -26,13 +26,12 @@ SUITES = [
 ]
 ON_SPEECH = ["accuracy", "naming", "diarization", "turns", "published", "traits"]
 """These need the recordings in ../shared/data, so they run only when they are named."""
+EVERY = [*SUITES, *ON_SPEECH, "cuda"]
 
 
 def main(names: list[str]) -> None:
-    if unknown := set(names) - {*SUITES, *ON_SPEECH}:
-        sys.exit(
-            f"there is no suite {unknown.pop()!r}; choose from {', '.join(SUITES + ON_SPEECH)}"
-        )
+    if unknown := set(names) - {*EVERY}:
+        sys.exit(f"there is no suite {unknown.pop()!r}; choose from {', '.join(EVERY)}")
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"

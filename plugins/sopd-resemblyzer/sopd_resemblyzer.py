@@ -4,14 +4,16 @@ import hashlib
 import math
 import warnings
 
+import librosa
 import numpy as np
 import torch
 
 import sopd
 
 with warnings.catch_warnings(action="ignore"):  # It imports deprecated modules.
-    from resemblyzer import VoiceEncoder, wav_to_mel_spectrogram
+    from resemblyzer import VoiceEncoder
 
+FFT_SIZE, HOP_SIZE, BANDS = 400, 160, 40
 PARTIAL_FRAMES = 160
 """The encoder was trained on 1.6 s at a time."""
 LEVEL = 10 ** (-30 / 20)
@@ -22,12 +24,15 @@ class Resemblyzer:
     def __init__(self, device: str = "cpu") -> None:
         torch.set_num_threads(min(torch.get_num_threads(), sopd.available_cores()))
         self._encoder = VoiceEncoder(device, verbose=False).eval()
+        filterbank = librosa.filters.mel(sr=sopd.SAMPLE_RATE, n_fft=FFT_SIZE, n_mels=BANDS)
+        self._filterbank = torch.tensor(filterbank, device=device)
+        self._window = torch.hann_window(FFT_SIZE, device=device)
 
     @sopd.hookimpl
     def sopd_embed(self, windows: sopd.Floats) -> sopd.Floats:
-        partials = torch.from_numpy(np.stack([_partials(window) for window in windows]))
         with torch.inference_mode():
-            embeddings = self._encoder(partials.flatten(0, 1).to(self._encoder.device))
+            partials = _partials(self._bands(torch.tensor(windows, device=self._encoder.device)))
+            embeddings = self._encoder(partials.flatten(0, 1))
         means = embeddings.unflatten(0, partials.shape[:2]).mean(dim=1)
         return torch.nn.functional.normalize(means).cpu().numpy()
 
@@ -36,11 +41,23 @@ class Resemblyzer:
         weights = b"".join(p.detach().cpu().numpy().tobytes() for p in self._encoder.parameters())
         return sopd.Identity(hashlib.sha256(weights).hexdigest())
 
+    def _bands(self, windows: torch.Tensor) -> torch.Tensor:
+        """Resemblyzer's mel spectrogram, for a whole batch at once: (windows, frames, bands)."""
+        levels = windows.square().mean(dim=1, keepdim=True).sqrt().clamp(min=1e-6)
+        spectra = torch.stft(
+            windows * (LEVEL / levels),
+            FFT_SIZE,
+            HOP_SIZE,
+            window=self._window,
+            pad_mode="constant",
+            return_complex=True,
+        )
+        return (self._filterbank @ spectra.abs().square()).transpose(1, 2)
 
-def _partials(window: sopd.Floats) -> sopd.Floats:
-    """Evenly spaced stretches that cover a window's spectrogram: (partials, frames, bands)."""
-    level = float(np.sqrt(np.mean(window**2)))
-    frames = wav_to_mel_spectrogram(window * (LEVEL / max(level, 1e-6)))
-    length = min(PARTIAL_FRAMES, len(frames))
-    starts = np.linspace(0, len(frames) - length, math.ceil(len(frames) / length), dtype=int)
-    return np.stack([frames[start : start + length] for start in starts])
+
+def _partials(bands: torch.Tensor) -> torch.Tensor:
+    """Evenly spaced stretches that cover each window: (windows, partials, frames, bands)."""
+    frames = bands.shape[1]
+    length = min(PARTIAL_FRAMES, frames)
+    starts = np.linspace(0, frames - length, math.ceil(frames / length), dtype=int)
+    return torch.stack([bands[:, start : start + length] for start in starts], dim=1)

@@ -30,6 +30,9 @@ def manifest(speech, tmp_path_factory):
     return folder / "train.csv"
 
 
+ON_A_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+
+
 def train(manifest, output, *arguments, **keys):
     keys = {"crop": 0.6, "final_crop": 0.8} | keys
     settings = [f"--set=train.{key}={value}" for key, value in keys.items()]
@@ -39,7 +42,7 @@ def train(manifest, output, *arguments, **keys):
 def test_training_learns_from_speakers_a_teacher_and_a_label(manifest, tmp_path):
     options = "--teacher", PLUGINS / "centroid.py"
     keys = {"separate": "gender", "stretch": 2, "speeds": [1, 1.05], "augment": False}
-    keys["margin"] = 0.2
+    keys |= {"margin": 0.2, "teach_crops": 0.5}
     (early,) = run_json(*train(manifest, tmp_path / "early", *options, steps=2, **keys))
     (late,) = run_json(*train(manifest, tmp_path / "late", *options, steps=80, **keys))
     assert set(late["losses"]) == {"speaker", "margin", "distillation", "separation"}
@@ -52,15 +55,16 @@ def test_training_learns_from_speakers_a_teacher_and_a_label(manifest, tmp_path)
     }
 
 
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=ON_A_GPU)])
 def test_training_in_blocks_saves_an_axis_cosines_a_cohort_and_a_speech_classifier(
-    manifest, speech, tmp_path
+    device, manifest, speech, tmp_path
 ):
     hiss = np.random.default_rng(0).normal(0, 0.1, 20 * RATE)
     (tmp_path / "noise").mkdir()
     soundfile.write(tmp_path / "noise/hiss.wav", hiss[: 16 * RATE], RATE)
     keys = {"block": 0.5, "whiten": True, "noise": tmp_path / "noise", "held_out": manifest}
     keys |= {"separate": "gender", "stretch": 0, "crop": 1, "final_crop": 1}
-    run_json(*train(manifest, tmp_path / "w", steps=20, **keys))
+    run_json(*train(manifest, tmp_path / "w", f"--set=embedder.device={device}", steps=20, **keys))
 
     identity = ResNet(tmp_path / "w").sopd_identify()
     assert (Metadata.of(tmp_path / "w").block, identity.any_length) == (8000, True)

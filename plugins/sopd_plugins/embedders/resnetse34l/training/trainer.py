@@ -3,8 +3,9 @@
 import io
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +17,14 @@ import sopd
 from sopd.corpus import open_corpus
 from sopd_plugins.common.rooms import diffuse_responses, simulated_responses
 from sopd_plugins.embedders.resnetse34l.network import ResNetSE34L
+from sopd_plugins.embedders.resnetse34l.training.batches import Batch, Batches
 from sopd_plugins.embedders.resnetse34l.training.losses import (
     AdditiveMargin,
     AngularPrototypical,
     Distillation,
     Loss,
     Separation,
+    Truth,
 )
 from sopd_plugins.embedders.resnetse34l.training.optimiser import Optimiser
 from sopd_plugins.embedders.resnetse34l.training.recordings import Recordings, cached, digest
@@ -62,7 +65,11 @@ class Trainer:
             self.losses["margin"] = AdditiveMargin(self._recordings.speaker_of, recipe.margin)
         if job.teacher:
             teacher = np.concatenate([job.teacher(speed=speed) for speed in speeds])
-            self.losses["distillation"] = Distillation(teacher, self._recordings.speaker_of)
+            self.losses["distillation"] = Distillation(
+                teacher, self._recordings.speaker_of, recipe.teach_crops
+            )
+        self._teach = job.ask_teacher if recipe.teach_crops else None
+        self._batches = Batches(self._recordings, self.augment, recipe.speakers, job.settings.seed)
         self._network = network
         self._learner = nn.ModuleList([network, nn.ModuleDict(self.losses)]).train()
         self._learner.to(device).to(memory_format=torch.channels_last)
@@ -98,11 +105,12 @@ class Trainer:
 
     def run(self) -> None:
         self._network.train()
+        batches = self._batches.load(self._schedule(), self.device)
         while self.progress < 1:
             until, history = self.seconds + CHECKPOINT_SECONDS, []
             while self.progress < 1 and self.seconds < until:
                 began = time.monotonic()
-                history.append(self._step())
+                history.append(self._step(next(batches)))
                 self.seconds += time.monotonic() - began
                 self.steps += 1
             self.recent = dict(zip(self.losses, np.mean(history, axis=0).tolist(), strict=True))
@@ -110,19 +118,22 @@ class Trainer:
             losses = ", ".join(f"{name} {value:.3f}" for name, value in self.recent.items())
             log.info("%.0f%%, step %d: %s", min(self.progress, 1) * 100, self.steps, losses)
 
-    def _step(self) -> list[float]:
-        recipe = self._recipe
-        # Seeded by the step, so that a resumed run draws what an unbroken one would.
-        random = np.random.default_rng([self._settings.seed, self.steps])
-        torch.manual_seed(random.integers(2**63))
-        seconds = recipe.crop if self.progress < 1 - FINAL_SHARE else recipe.final_crop
-        pairs = self._recordings.pairs(recipe.speakers, random)
-        seconds = max(1, round(seconds / self._block)) * self._block if self._block else seconds
-        crops = self.augment(self._recordings.crops(pairs.ravel(), seconds, random))
-        recordings = torch.from_numpy(pairs).to(self.device)
-        whole, blocks = (x.unflatten(0, pairs.shape) for x in self._embed(crops))
-        alone = torch.stack([self._losses(block, recordings) for block in blocks.unbind(dim=2)])
-        losses = torch.lerp(self._losses(whole, recordings), alone.mean(dim=0), BLOCK_SHARE)
+    def _schedule(self) -> Iterator[tuple[int, float]]:
+        """Yield each coming step, and the seconds in its crops."""
+        recipe, block = self._recipe, self._block
+        for step in count(self.steps):
+            seconds = recipe.crop if self.progress < 1 - FINAL_SHARE else recipe.final_crop
+            yield step, max(1, round(seconds / block)) * block if block else seconds
+
+    def _step(self, batch: Batch) -> list[float]:
+        shape, taught = batch.recordings.shape, None
+        if self._teach:
+            taught = torch.tensor(self._teach(batch.clean.numpy()), device=self.device)
+            taught = taught.unflatten(0, shape)
+        truth = Truth(batch.recordings.to(self.device), taught)
+        whole, blocks = (x.unflatten(0, shape) for x in self._embed(batch.distorted))
+        alone = torch.stack([self._losses(block, truth) for block in blocks.unbind(dim=2)])
+        losses = torch.lerp(self._losses(whole, truth), alone.mean(dim=0), BLOCK_SHARE)
         if not losses.isfinite().all():
             raise sopd.SopdError("training diverged; lower train.learning_rate and run it again")
         self._optimiser.step(losses.sum(), self.progress)
@@ -155,12 +166,12 @@ class Trainer:
         alone = trunk.pool(frames := frames.float())[0].unflatten(0, blocks.shape[:2])
         return trunk.pool(frames.reshape(len(crops), -1, frames.shape[2]))[0], alone
 
-    def _losses(self, embeddings: Tensor, recordings: Tensor) -> Tensor:
+    def _losses(self, embeddings: Tensor, truth: Truth) -> Tensor:
         # Speakers must be told apart as the saved network will place them: after the stretch.
         stretched = self.separation.stretched(embeddings) if self.separation else embeddings
         return torch.stack(
             [
-                loss(stretched if name in ("speaker", "margin") else embeddings, recordings)
+                loss(stretched if name in ("speaker", "margin") else embeddings, truth)
                 for name, loss in self.losses.items()
             ]
         )
