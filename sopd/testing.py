@@ -83,9 +83,10 @@ def check_detector(plugin: object) -> None:
     _require(alone.min() >= 0 and alone.max() <= 1, "a probability is not from 0 to 1")
     _require(np.allclose(alone, mixed, atol=1e-4), "one stream's result depends on another")
     for block, expected in zip(blocks, np.split(alone, len(blocks)), strict=True):
-        detect.prefetch(block, states[3])
-        detect(0 * block, states[1])
+        detect.prefetch(block.copy(), states[3])
+        detect.prefetch(0 * block, states[1])
         is_same = np.allclose(detect(block, states[3]), expected, atol=1e-4)
+        detect(0 * block, states[1])
         _require(is_same, "sopd_prefetch_frames changes the result")
     _require(alone.mean() > quiet.mean(), "it does not tell speech from silence")
     detect(blocks[0, :1], states[0])

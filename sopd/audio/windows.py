@@ -108,7 +108,8 @@ class Segmenter:
 
     def prefetch(self) -> None:
         """Let the detector start on the frames that `decide` will give it first."""
-        if (due := self.next_decision()) <= self._received and len(frames := self._frames(due)):
+        due = self.next_decision()
+        if not self._pending and due <= self._received and len(frames := self._frames(due)):
             self._detect.prefetch(frames, self._state)
 
     def decide(self) -> Segments:

@@ -4,11 +4,12 @@ import asyncio
 import ctypes
 import gc
 import time
+import weakref
 from collections.abc import Callable
 from contextlib import suppress
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
-_TIDY_SECONDS = 5
+_TIDY_SECONDS, _BUSY_ROUNDS = 5, 12
 _CALM = 0.25
 """The share of a core under which the daemon has time to tidy."""
 
@@ -23,16 +24,19 @@ def pool_memory() -> None:
 
 
 async def tidy(engine: Callable[[], object]) -> None:
-    """Collect garbage and return freed memory, whenever the daemon is calm or has a new engine.
+    """Collect garbage and return freed memory, when the daemon is calm, or else each minute.
 
-    A replaced engine is a few large objects in a cycle. Python collects by the count of objects,
-    so it would let those pile up.
+    It also does so after a reload. A replaced engine is a few large objects in a cycle, and Python
+    collects by the count of objects, so it would let those pile up.
     """
     gc.freeze()  # What is loaded by now stays, and need not be searched each time.
     while True:
-        earlier, used = id(engine()), time.process_time()
-        await asyncio.sleep(_TIDY_SECONDS)
-        if id(engine()) != earlier or time.process_time() - used < _CALM * _TIDY_SECONDS:
-            gc.collect()
-            with suppress(AttributeError):
-                ctypes.CDLL(None).malloc_trim(0)
+        earlier = weakref.ref(engine())
+        for _ in range(_BUSY_ROUNDS):
+            used = time.process_time()
+            await asyncio.sleep(_TIDY_SECONDS)
+            if engine() is not earlier() or time.process_time() - used < _CALM * _TIDY_SECONDS:
+                break
+        gc.collect()
+        with suppress(AttributeError):
+            ctypes.CDLL(None).malloc_trim(0)

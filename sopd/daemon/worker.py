@@ -19,7 +19,7 @@ from sopd.daemon.overload import LATE_SECONDS, SKIP_SECONDS, Overload
 from sopd.pipeline.batching import BATCH
 from sopd.pipeline.pipeline import Pipeline
 from sopd.pipeline.segmentation import Close, Input, Record, Skip
-from sopd.pipeline.steps import Step, without_results
+from sopd.pipeline.steps import Step, reported, without_results
 
 _POLL_SECONDS = 0.1
 _SLICE_SECONDS = 0.04
@@ -86,14 +86,13 @@ class Worker:
         self._alive_at = time.monotonic()
         self.overload.note_lag(self.lag, self._guard.hung_at)
         # In turns, because two threads would lose more to the interpreter's lock than they gain.
-        found: list[float | Record] = self._guard.perform(self._steps()) if has_input else []
-        if self._must_hurry:
-            self._queue(found)
-            self._recognize()
-        else:
+        found = self._segmented(self._steps()) if has_input else []
+        if not (must_hurry := self._must_hurry):
             self._recognize()  # The earlier windows, while other cores work on the new audio.
-            if has_input:
-                self._queue(found)
+        if has_input:
+            self._queue(found)
+        if must_hurry:
+            self._recognize()
         self._oldest_taken = self.backlog.oldest_live()
         return has_input or has_records
 
@@ -119,18 +118,21 @@ class Worker:
             )
             for step in steps:
                 if pace.is_live and isinstance(step, Step) and step.start:
-                    yield without_results(step.start, step.recover)
+                    yield without_results(step.start, reported)
                     self._begun[item.stream] = chain([live_since, step], steps)
                     break
                 yield step
+
+    def _segmented(self, steps: _Steps) -> list[float | Record]:
+        """Perform steps, and let the embedder begin on the windows that they find."""
+        found: list[float | Record] = self._guard.perform(steps)
+        return found if self.overload.may_shed else [*found, *self._pipeline.prefetch(found)]
 
     def _queue(self, results: list[float | Record]) -> None:
         """Finish the steps that were begun, and add all that was found to the backlog."""
         if begun := self._begun:
             self._begun = {}
-            results += self._guard.perform(chain(*begun.values()))
-        if not self.overload.may_shed:
-            results += self._pipeline.prefetch(results)
+            results += self._segmented(chain(*begun.values()))
         live_since = math.inf
         for result in results:
             if isinstance(result, float):

@@ -30,11 +30,28 @@ from sopd.host.host import Host, Plugin
 _SHORTEST_SECONDS = 0.5
 
 
+class _Prefetcher:
+    """Announces a hook's calls, unless a wrapper may change them or an announcement has failed."""
+
+    def __init__(self, plugin: Plugin, hook: str, announced: str) -> None:
+        self._plugin, self._hook, self._announced = plugin, hook, announced
+        self._works = True
+
+    def __call__(self, **arguments: Any) -> None:
+        if self._works and not self._plugin.wrappers(self._announced):
+            self._works = False  # Until it returns, which a call that hangs never does.
+            self._plugin.notify(self._hook, **arguments)
+            self._works = True
+
+
 class Detector:
     """Without a plugin, it takes everything for speech."""
 
     def __init__(self, plugin: Plugin | None = None) -> None:
         self._plugin = plugin
+        self._prefetch = plugin and _Prefetcher(
+            plugin, "sopd_prefetch_frames", "sopd_detect_speech"
+        )
 
     @classmethod
     def of(cls, host: Host) -> "Detector":
@@ -47,9 +64,8 @@ class Detector:
         return self._plugin.call("sopd_detect_speech", check, frames=frames, state=state)
 
     def prefetch(self, frames: Floats, state: dict[str, Any]) -> None:
-        """Announce a stream's next call, unless a wrapper may change it."""
-        if self._plugin and not self._plugin.wrappers("sopd_detect_speech"):
-            self._plugin.notify("sopd_prefetch_frames", frames=frames, state=state)
+        if self._prefetch:
+            self._prefetch(frames=frames, state=state)
 
 
 class Embedder:
@@ -61,7 +77,7 @@ class Embedder:
             return replace(identity, fingerprint=str(identity.fingerprint), options=options)
 
         self.plugin, self._width = plugin, width
-        self._can_prefetch = True
+        self._prefetch = _Prefetcher(plugin, "sopd_prefetch", "sopd_embed")
         self.identity: Identity = plugin.call("sopd_identify", check)
         self.provenance = Provenance(
             plugin.short_name, self.identity.options, self.identity.fingerprint
@@ -77,11 +93,7 @@ class Embedder:
         return self.plugin.call("sopd_embed", check, windows=windows)
 
     def prefetch(self, windows: Sequence[Floats]) -> None:
-        """Announce windows, unless a wrapper may change them or an earlier call has failed."""
-        if self._can_prefetch and not self.plugin.wrappers("sopd_embed"):
-            self._can_prefetch = False  # Until it returns, which a call that hangs never does.
-            self.plugin.notify("sopd_prefetch", windows=windows)
-            self._can_prefetch = True
+        self._prefetch(windows=windows)
 
     def each(self, windows: Sequence[Floats], seconds: float) -> Floats:
         """Embed windows of any lengths, with one call for each length.

@@ -124,6 +124,7 @@ def test_speech_is_found_as_well_after_an_hour(speech):
     ].repeat(2)
     config = load_config()
     stream = AudioStream("hour", RATE, config, calls.Detector.of(Host(config)))
-    found = chain(chain.from_iterable(stream.feed(turn) for _ in range(120)), stream.flush())
+    decisions = (stream.decide() for _ in range(120) if stream.hold(turn))
+    found = chain(chain.from_iterable(decisions), stream.flush())
     counts = Counter(each.start // 30 for each in found if isinstance(each, sopd.Window))
     assert min(counts[minute] for minute in range(120)) >= counts[0] - 1 >= 7

@@ -11,7 +11,8 @@ _NUMBERS_AT_ONCE = 75_000
 
 
 def framed(samples: sopd.Floats, size: int, hop: int) -> sopd.Floats:
-    """Return a view (..., frames, size) of a contiguous array. `sliding_window_view` is slower."""
+    """Return a view (..., frames, size) of the last axis. `sliding_window_view` is slower."""
+    samples = np.ascontiguousarray(samples)
     shape = *samples.shape[:-1], (samples.shape[-1] - size) // hop + 1, size
     strides = *samples.strides[:-1], hop * samples.itemsize, samples.itemsize
     return np.ndarray(shape, samples.dtype, samples, 0, strides)

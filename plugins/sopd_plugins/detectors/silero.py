@@ -75,17 +75,17 @@ class _Run:
 
     def fill(self, frames: sopd.Floats, memory: _Memory) -> None:
         spectra, hidden, cells, is_padding = self._inputs
-        self._count = count = len(frames)
+        self.frames, count = frames.copy(), len(frames)
         spectra[:count], spectra[count:] = _spectra(frames, memory.tail), 0
-        memory.tail[:] = frames[-1, -CONTEXT:]
         is_padding[:count], is_padding[count:] = 0, 1
         hidden[:], cells[:] = memory.lstm
 
     def finish(self, memory: _Memory) -> sopd.Floats:
         """Update the memory, and return the frames' probabilities."""
         probabilities, hidden, cells = self._outputs
-        memory.lstm[:] = hidden[self._count - 1], cells
-        found: sopd.Floats = probabilities[: self._count].copy()
+        memory.tail[:] = self.frames[-1, -CONTEXT:]
+        memory.lstm[:] = hidden[len(self.frames) - 1], cells
+        found: sopd.Floats = probabilities[: len(self.frames)].copy()
         self._idle.append(self)
         return found
 
@@ -142,7 +142,7 @@ def _judged(frames: sopd.Floats, memory: _Memory) -> sopd.Floats:
     run, memory.started = memory.started, None
     if run:
         run.request.wait()
-    else:
+    if not run or run.frames.tobytes() != frames.tobytes():  # A subclass may have changed them.
         with _run_for(frames, memory) as run:
             run.request.infer(share_outputs=True)
     return run.finish(memory)

@@ -101,13 +101,13 @@ def test_each_stream_gets_the_events_that_it_would_get_alone(tones, seed):
         assert [event for event in events if event["stream"] == chunks[0].stream] == alone
 
 
-def test_a_detector_that_fails_to_begin_costs_a_gap_and_the_stream_goes_on(tones):
+def test_a_detector_that_fails_to_begin_is_not_asked_again_and_loses_no_audio(tones):
     chunks = list(replace(chunk(tone(240, 12)), live=True).pieces(0.1))
-    events = worked(tones, Eager(fails_at=3), [chunks])
-    (error,), (gap,) = of_type("error", events), of_type("gap", events)
+    events = worked(tones, detector := Eager(fails_at=3), [chunks])
+    (error,) = of_type("error", events)
     assert "eager failed in sopd_prefetch_frames" in error["message"]
-    assert (gap["start"], gap["reason"]) == (0, "error")
-    assert spans(events)[0] == pytest.approx((gap["end"], gap["end"] + 4))
+    assert (detector.begun, of_type("gap", events)) == (3, [])
+    assert spans(events) == spans(pushed(pipeline_with(tones, Eager()), *chunks))
 
 
 def test_a_wrapped_detector_begins_nothing_because_the_wrapper_may_change_the_frames(tones):

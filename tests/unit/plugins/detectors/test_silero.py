@@ -33,3 +33,10 @@ def test_padded_runs_of_any_lengths_equal_the_published_model_in_one_run(frames,
     assert expected.min() < 0.1 < 0.9 < expected.max()
     np.testing.assert_allclose(found, expected, atol=1e-4)
     assert list(in_runs(frames, seed, prefetch=True)) == found
+
+
+def test_work_begun_on_other_frames_is_dropped(frames):
+    silero, state, speech = Silero(), {}, frames[40:48]
+    silero.sopd_prefetch_frames(0 * speech, state)
+    found = silero.sopd_detect_speech(speech, state)
+    np.testing.assert_array_equal(found, silero.sopd_detect_speech(speech, {}))
