@@ -4,9 +4,9 @@ import hashlib
 import math
 import warnings
 
-import librosa
 import numpy as np
 import torch
+from librosa.filters import mel
 
 import sopd
 
@@ -24,7 +24,7 @@ class Resemblyzer:
     def __init__(self, device: str = "cpu") -> None:
         torch.set_num_threads(min(torch.get_num_threads(), sopd.available_cores()))
         self._encoder = VoiceEncoder(device, verbose=False).eval()
-        filterbank = librosa.filters.mel(sr=sopd.SAMPLE_RATE, n_fft=FFT_SIZE, n_mels=BANDS)
+        filterbank = mel(sr=sopd.SAMPLE_RATE, n_fft=FFT_SIZE, n_mels=BANDS)
         self._filterbank = torch.tensor(filterbank, device=device)
         self._window = torch.hann_window(FFT_SIZE, device=device)
 

@@ -74,4 +74,4 @@ def _row(plugin: dict[str, Any]) -> list[str]:
         for key, value in plugin["options"].items()
     )
     details = plugin["error"] or " ".join(options)
-    return [plugin["name"], ", ".join(plugin["roles"]) or "broken", plugin["origin"], details]
+    return [plugin["name"], ", ".join(plugin["roles"]) or "unavailable", plugin["origin"], details]

@@ -64,6 +64,8 @@ class Connection:
         self, stream: str | None = None, types: Sequence[str] | None = None
     ) -> AsyncSubscription:
         """Start to listen, to all types unless some are given. No later event is missed."""
+        if not isinstance(stream, str | None):
+            raise SopdError("subscribe to one stream by its id, or to all of them with None")
         if types is None and not stream:
             return await self._link.subscribe([""], heartbeats=True)
         known = (await self.status())["events"]  # Plugins add types, so only the daemon knows all.

@@ -37,8 +37,7 @@ class Context:
 
 
 def in_context(event: EventModel, contexts: dict[str, Context]) -> EventModel:
-    """Return an event with its stream's context, which is forgotten at the stream's end."""
+    """Return an event with its stream's context, if it has one."""
     if not isinstance(event, StreamEvent | Error) or event.stream not in contexts:
         return event
-    context = contexts.pop(event.stream) if isinstance(event, StreamEnd) else contexts[event.stream]
-    return context.added_to(event)
+    return contexts[event.stream].added_to(event)

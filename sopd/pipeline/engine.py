@@ -111,10 +111,7 @@ class Engine:
         self._is_warm = True
         _ = self.detect, self.stages, self.host.event_models
         if self._is_for_voices:
-            log.info(
-                "%s tells voices apart, and the starter atlas keeps its own embedder",
-                self.voice_embedder.plugin.short_name,
-            )
+            self._say_who_tells_voices_apart()
         # Runtimes prepare each code path on first use, and silence may take another than sound.
         levels = np.array([0.001, 0.001, 0, 0] if thoroughly else [0.001])[:, None]
         shape = len(levels), to_samples(self.config.window.seconds)
@@ -125,6 +122,19 @@ class Engine:
         self._warm_voices(noise[0], thoroughly)
         for length in (STEP, 4 * STEP) if thoroughly else ():
             self.detect(np.resize(noise[0], length).reshape(-1, FRAME), {})
+
+    def _say_who_tells_voices_apart(self) -> None:
+        name = self.voice_embedder.plugin.short_name
+        if PEOPLE in self.recognizers and not _is_recorded(
+            self.config.embedder, self.recognizers[PEOPLE].atlas
+        ):
+            log.warning(
+                "`embedder` is not used: the people in %s were enrolled with %s, which therefore "
+                "tells voices apart; enrol them again, or set people=null",
+                *(self.config.people, name),
+            )
+        else:
+            log.info("%s tells voices apart, and the starter atlas keeps its own embedder", name)
 
     def _warm_voices(self, noise: Floats, thoroughly: bool) -> None:
         """Turns come in many lengths, and a runtime may compile a model for each."""

@@ -9,7 +9,6 @@ from sopd.audio.stream import AudioStream
 from sopd.base.events import EventModel
 from sopd.base.records import Window
 from sopd.pipeline.batching import BATCH, in_batches
-from sopd.pipeline.context import Context, in_context
 from sopd.pipeline.engine import Engine, Recognized
 from sopd.pipeline.segmentation import Input, Record, Segmentation, Steps
 from sopd.pipeline.stages import Stages
@@ -29,7 +28,6 @@ class Pipeline:
         self.totals = Totals()
         self.segmentation = Segmentation(self._open_stream)
         self.stages = Stages(lambda: self.engine)
-        self._contexts: dict[str, Context] = {}
 
     @property
     def streams(self) -> dict[str, AudioStream]:
@@ -70,13 +68,10 @@ class Pipeline:
         records = iter(records)
         while batch := list(in_batches(islice(records, BATCH), self._recognize)):
             steps = (step for record in batch if record for step in self.stages.follow(record))
-            events: Iterable[EventModel | Context] = self.perform(steps)
+            events: Iterable[EventModel] = self.perform(steps)
             for event in events:
-                if isinstance(event, Context):
-                    self._contexts[event.stream] = event
-                    continue
                 self.totals.count_gaps(event)
-                yield in_context(event, self._contexts) if self._contexts else event
+                yield event
 
     def _recognize(self, windows: Sequence[Window]) -> list[Recognized | None]:
         step = Step(lambda: self.engine.recognize(windows), _raise)

@@ -121,8 +121,14 @@ class Recognizer:
         )
 
 
-def embedder_of(atlas: Atlas, choice: PluginChoice, host: Host) -> calls.Embedder:
-    """Load the embedder that made an atlas, and refuse any other weights."""
+def embedder_of(
+    atlas: Atlas,
+    choice: PluginChoice,
+    host: Host,
+    title: str = "the atlas",
+    remedy: str = "run `sopd fit` with these and pass the result as --atlas",
+) -> calls.Embedder:
+    """Load the embedder that made an atlas. Refuse any other weights, in the given words."""
     if "embedder" not in atlas.provenance:
         raise SopdError(
             "the atlas was fitted on bare embeddings, so it takes only embeddings; "
@@ -133,8 +139,8 @@ def embedder_of(atlas: Atlas, choice: PluginChoice, host: Host) -> calls.Embedde
     recorded, loaded = atlas.provenance["embedder"], embedder.provenance
     if loaded.fingerprint != recorded.fingerprint:
         raise SopdError(
-            f"the atlas was made with {_weights(recorded)}, not {_weights(loaded)}; "
-            "use those weights, or run `sopd fit` with these and pass the result as --atlas"
+            f"{title} was made with {_weights(recorded)}, not {_weights(loaded)}; "
+            f"use those weights, or {remedy}"
         )
     return embedder
 

@@ -12,23 +12,17 @@ from sopd.base.records import Silence, Speech
 from sopd.config.keys import Config
 from sopd.host.host import Plugin
 from sopd.host.loading import is_file
-from sopd.pipeline.context import Context
+from sopd.pipeline.context import Context, in_context
 from sopd.pipeline.engine import Engine, Recognized
 from sopd.pipeline.steps import Step, reported
 
-_Steps = Iterator[EventModel | Context | Step[EventModel | Context]]
+_Steps = Iterator[EventModel | Step[EventModel]]
 
 
 class Stream:
     """One stream, as one stage sees it. Every hook of a stage gets this."""
 
-    def __init__(
-        self,
-        start: StreamStart,
-        stage: Plugin,
-        engine: Callable[[], Engine],
-        shared: dict[str, Any],
-    ) -> None:
+    def __init__(self, start: StreamStart, stage: Plugin, stages: "Stages") -> None:
         self.id, self.rate = start.stream, start.rate
         self.state: Any = {}
         """The stage's own, for this stream. It starts as an empty dict, and may be replaced."""
@@ -36,9 +30,9 @@ class Stream:
         """JSON values that the stage adds to the `summary` of `stream_end`."""
         self.status: dict[str, Any] = {}
         """JSON values that `status` shows for the stream. Replace them; do not change them."""
-        self.shared = shared
+        self.shared = stages.shared
         """One dict for all stages and services, which outlasts streams and reloads."""
-        self._stage, self._engine = stage, engine
+        self._stage, self._engine, self._in_context = stage, stages._engine, stages._in_context
         self._types = {model.type for model in getattr(stage.instance, "events", ())}
         self._published: list[EventModel] = []
         self._has_started = False
@@ -53,12 +47,13 @@ class Stream:
         """The config in use, which a reload replaces."""
         return self._engine().config
 
-    def publish(self, event: EventModel) -> None:
-        """Publish an event of a class that the stage lists in its `events`."""
+    def publish(self, event: EventModel) -> EventModel:
+        """Publish an event of one of the stage's `events`. Return it with the sender's fields."""
         if not isinstance(event, EventModel) or event.type not in self._types:
             raise SopdError(f"it published a {type(event).__name__}, which is not in its `events`")
         to_json(event.as_dict())  # So that the stage, and not the daemon, fails on a bad value.
-        self._published.append(event)
+        self._published.append(event := self._in_context(event))
+        return event
 
     def _call(self, hook: str, **arguments: object) -> list[EventModel]:
         """Run one of the stage's hooks, and return what it has published."""
@@ -70,7 +65,7 @@ class Stream:
 
     def _outcome(self, error: Exception | None = None) -> list[EventModel]:
         published, self._published = self._published, []
-        return [*published, *reported(error, self.id)]
+        return [*published, *map(self._in_context, reported(error, self.id))]
 
 
 class Stages:
@@ -80,6 +75,7 @@ class Stages:
         self._engine = engine
         self._streams: dict[str, list[Stream]] = {}
         self._starts: dict[str, StreamStart] = {}
+        self._contexts: dict[str, Context] = {}
         self._retired: dict[str, dict[str, Stream]] = {}
         """For each stream, the stages that a reload has ended, whose summaries still count."""
         self.shared: dict[str, Any] = {}
@@ -93,8 +89,10 @@ class Stages:
     def follow(self, record: EventModel | Context | Speech | Recognized) -> _Steps:
         """Yield a record's own event, if it has one, and the events that stages publish for it."""
         match record:
+            case Context():
+                self._contexts[record.stream] = record
             case Recognized(window, event):
-                yield event
+                yield self._in_context(event)
                 yield from self._tell(window.stream, "sopd_on_window", window=window)
             case Silence():
                 yield from self._tell(record.stream, "sopd_on_silence", at=record.at)
@@ -104,22 +102,25 @@ class Stages:
                 yield from self._tell(record.stream, "sopd_on_speech", speech=record)
             case StreamStart():
                 stages = self._engine().stages
-                self._streams[record.stream] = [
-                    Stream(record, s, self._engine, self.shared) for s in stages
-                ]
+                self._streams[record.stream] = [Stream(record, stage, self) for stage in stages]
                 self._starts[record.stream], self._retired[record.stream] = record, {}
-                yield record
+                yield self._in_context(record)
                 yield from self._tell(record.stream, "sopd_on_start")
             case Gap():
-                yield record
+                yield self._in_context(record)
                 yield from self._tell(record.stream, "sopd_on_gap", gap=record)
             case StreamEnd():
                 yield from self._tell(record.stream, "sopd_on_end")
                 del self._starts[record.stream]
                 retired = self._retired.pop(record.stream).values()
-                yield from _summarised(record, [*retired, *self._streams.pop(record.stream)])
+                ending = _summarised(record, [*retired, *self._streams.pop(record.stream)])
+                yield from map(self._in_context, ending)
+                self._contexts.pop(record.stream, None)
             case _:
-                yield record
+                yield self._in_context(record)
+
+    def _in_context(self, event: EventModel) -> EventModel:
+        return in_context(event, self._contexts) if self._contexts else event
 
     def _change_over(self, name: str) -> _Steps:
         """Give a stream the engine's stages. One that is unchanged keeps its state."""
@@ -132,7 +133,7 @@ class Stages:
                 old.remove(stream)
                 stream._stage = stage
             else:
-                added.append(stream := Stream(self._starts[name], stage, self._engine, self.shared))
+                added.append(stream := Stream(self._starts[name], stage, self))
             streams.append(stream)
         self._streams[name] = streams
         self._retired[name] |= {stream._stage.name: stream for stream in old}

@@ -14,6 +14,7 @@ import xxhash
 
 from sopd.atlas.atlas import Atlas
 from sopd.base.errors import SopdError
+from sopd.base.parallel import on_cores
 from sopd.base.progress import track
 from sopd.base.records import Floats, Ints, Labels
 from sopd.config.defaults import CALIBRATED, EMPIRICAL, FIXED, GCR
@@ -131,7 +132,8 @@ def _over_refits(
     """Score `count` refitted atlases. By default, score some if that is quick and can be done."""
     if count is not None:
         atlases = islice(refitted(engine.atlas, engine.host), count)
-        return list(map(score, track(atlases, "Refitting", count)))
+        # For its limit on BLAS, whose threads make small products slow on a busy machine.
+        return list(on_cores(score, track(atlases, "Refitting", count), threads=1))
     is_quick = len(engine.atlas) + unseen <= MOST_ROWS_FOR_DEFAULT_REFITS
     if not is_quick or known_groups(engine.atlas).max() + 1 < FOLDS:
         return []

@@ -1,4 +1,5 @@
 import sys
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -80,3 +81,11 @@ def test_help_imports_no_numerical_library():
     assert "Usage" in result.stdout
     assert "typer" in result.stderr
     assert "numpy" not in result.stderr
+
+
+def test_the_version_is_the_packages():
+    assert run("--version").stdout == f"sopd {version('sopd')}\n"
+
+
+def test_a_missing_input_is_not_blamed_on_the_output(tmp_path):
+    assert "nope.json" in refusal("report", "--eval", "nope.json", "-o", tmp_path / "r.html")

@@ -50,7 +50,7 @@ def assert_prints_its_last_comment(code, folder):
 
 def test_the_examples_of_channels_embeddings_and_streaming_run(call):
     (streaming,) = (code for code in examples("docs/python.md") if "Analyzer" in code)
-    for code in (*examples("docs/streams.md"), streaming):
+    for code in (*examples("docs/streams.md")[1:], streaming):
         assert_prints_its_last_comment(code, call)
     page = (ROOT / "docs/streams.md").read_text()
     shown = re.findall(r"\$ sopd ((?:analyze|embed) .*?)\n(.*?)```", page, re.DOTALL)
@@ -65,6 +65,8 @@ def test_the_examples_of_senders_run(call, speech):
     timed, telephone = re.findall(r"sopd (send .*?) [|<]", (ROOT / "docs/streams.md").read_text())
     with running() as daemon, (call / "call.ulaw").open() as raw:
         assert_prints_its_last_comment(with_asyncio.replace("t()", f"t({daemon.bus!r})"), call)
+        two_parties = examples("docs/streams.md")[0]
+        assert_prints_its_last_comment(two_parties.replace("t()", f"t({daemon.bus!r})"), call)
         turn = of_type("turn_end", run_json(*shlex.split(timed), "--bus", daemon.bus, cwd=call))[0]
         assert (round(turn["end_time"]), turn["meta"]) == (1_799_064_009, {"call": "a7"})
         events = daemon.client.subscribe("line-1")

@@ -7,7 +7,7 @@ import pytest
 import soundfile
 
 import sopd
-from helpers import RATE, SOPD, of_type, refusal, run, run_json, running, until, wait_for
+from helpers import PLUGINS, RATE, SOPD, of_type, refusal, run, run_json, running, until, wait_for
 
 
 @pytest.fixture(scope="module")
@@ -73,6 +73,13 @@ def test_enrol_says_what_is_wrong_with_the_speech(clips, file):
     run_json("enrol", "Ann", clips / "her.wav", "--people", file)
     (twin,) = run_json("enrol", "Eve", clips / "her.wav", "--people", file)
     assert "Eve and Ann are too alike" in twin["warnings"][0]
+
+
+def test_other_weights_than_the_peoples_are_refused_or_warned_of(clips, file):
+    run_json("enrol", "Ann", clips / "her.wav", "--people", file)
+    other = clips / "him.wav", "--people", file, f"--set=embedder={PLUGINS / 'centroid.py'}"
+    assert f"the people's file {file} was made with" in refusal("enrol", "Bo", *other)
+    assert "`embedder` is not used" in run("analyze", *other).stderr
 
 
 def test_a_running_daemon_takes_up_each_change(clips, file, speech):

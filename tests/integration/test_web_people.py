@@ -55,6 +55,12 @@ def stored(web, stream):
     return web.get("/turns", stream=stream).body["turns"][::-1]
 
 
+def test_a_voices_latest_turn_has_the_senders_clock_and_id(web):
+    list(web.client.analyze("call", sopd.DEMO_AUDIO, start_time=1000, meta={"id": 7}))
+    turn = web.get("/voices", stream="call").body[0]["latest"]
+    assert (turn["began"], turn["meta"]) == (pytest.approx(1000 + turn["start"]), {"id": 7})
+
+
 def test_a_voice_is_named_renamed_and_forgotten(web):
     her, him = hear(web, "hall")
     voices = web.get("/voices", stream="hall").body

@@ -30,7 +30,8 @@ def choose_embedder(
     """Return the people's embedder, or the config's, or else the best one that is here."""
     choice = host.config.embedder
     if people is not None:
-        return embedder_of(people, choice, host)
+        remedy = "forget everyone in it first, or give another file as --people"
+        return embedder_of(people, choice, host, f"the people's file {host.config.people}", remedy)
     if choice == PluginChoice():
         best = host.plugin("embedder", _BEST)
         (weights,) = best.call("sopd_models", list)

@@ -57,19 +57,19 @@ class Conversation:
             elif isinstance(each, Finished):
                 excerpts = [(x.seconds, x.voice) for x in each.excerpts]
                 clip = max((x.clip for x in each.excerpts), key=len)
-                self._heard.keep(each.event.as_dict(), self._follower.weights, excerpts, clip)
-                self._publish(each.event)
+                turn = self._publish(each.event).as_dict()
+                self._heard.keep(turn, self._follower.weights, excerpts, clip)
             else:
                 self._publish(each)
 
-    def _publish(self, event: TurnStart | TurnEnd) -> None:
-        self._stream.publish(event)
+    def _publish(self, event: TurnStart | TurnEnd) -> sopd.EventModel:
         self._open_turn = event if isinstance(event, TurnStart) else None
         if isinstance(event, TurnEnd):
             self._talk[event.voice] = self._talk.get(event.voice, 0) + event.end - event.start
             if len(self._talk) > MAX_COUNTED:
                 del self._talk[min(self._talk, key=self._talk.__getitem__)]
         self._show()
+        return self._stream.publish(event)
 
     def _show(self) -> None:
         talk = {voice: round(seconds, 6) for voice, seconds in self._talk.items()}
