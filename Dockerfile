@@ -1,8 +1,8 @@
 # The small install, as a user of its own. docs/install.md shows how to run it.
-FROM debian:trixie-slim
+FROM python:3.14-slim-trixie
 
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates libportaudio2 python3-venv \
+    && apt-get install --yes --no-install-recommends libportaudio2 \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --groups audio --home-dir /var/lib/sopd sopd \
     && install --directory --owner sopd --group sopd --mode 700 /var/lib/sopd

@@ -26,6 +26,7 @@ from .base.extras import from_extra as from_extra
 from .base.extras import from_torch as from_torch
 from .base.fields import Channel as Channel
 from .base.messages import Event as Event
+from .base.old_checkpoints import read_old_checkpoint as read_old_checkpoint
 from .base.parallel import in_background as in_background
 from .base.parallel import on_cores as on_cores
 from .base.parallel import spread as spread

@@ -3,6 +3,9 @@
 import hashlib
 import math
 import warnings
+from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
@@ -23,7 +26,7 @@ LEVEL = 10 ** (-30 / 20)
 class Resemblyzer:
     def __init__(self, device: str = "cpu") -> None:
         torch.set_num_threads(min(torch.get_num_threads(), sopd.available_cores()))
-        self._encoder = VoiceEncoder(device, verbose=False).eval()
+        self._encoder = _encoder(device)
         filterbank = mel(sr=sopd.SAMPLE_RATE, n_fft=FFT_SIZE, n_mels=BANDS)
         self._filterbank = torch.tensor(filterbank, device=device)
         self._window = torch.hann_window(FFT_SIZE, device=device)
@@ -53,6 +56,15 @@ class Resemblyzer:
             return_complex=True,
         )
         return (self._filterbank @ spectra.abs().square()).transpose(1, 2)
+
+
+def _encoder(device: str) -> VoiceEncoder:
+    """Its own file is in a format that torch no longer opens safely, so it gets a new one."""
+    old = sopd.read_old_checkpoint((files("resemblyzer") / "pretrained.pt").read_bytes())
+    state = {key: torch.tensor(array) for key, array in old["model_state"].items()}
+    with TemporaryDirectory() as folder:
+        torch.save({"model_state": state}, path := Path(folder, "weights.pt"))
+        return VoiceEncoder(device, verbose=False, weights_fpath=path).eval()
 
 
 def _partials(bands: torch.Tensor) -> torch.Tensor:

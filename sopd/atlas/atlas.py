@@ -27,7 +27,7 @@ class Atlas(AtlasData):
     """Known embeddings, the patterns that they form, and what those mean."""
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> "Atlas":
+    def load(cls, path: str | PathLike[str]) -> Atlas:
         return cls(**vars(storage.read(Path(path))))
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -55,7 +55,7 @@ class Atlas(AtlasData):
         rows = self.hierarchy.members(pattern_id)
         offsets = self.embeddings[rows]
         offsets -= offsets.mean(axis=0)
-        return rows[np.argsort(np.vecdot(offsets, offsets), kind="stable")]
+        return rows.take(np.argsort(np.vecdot(offsets, offsets), kind="stable"))
 
     def speaker_count(self, pattern_id: int) -> int | None:
         return self.speakers.count(self.hierarchy.members(pattern_id)) if self.speakers else None

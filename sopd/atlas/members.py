@@ -21,7 +21,7 @@ class Members:
     """Each row's channel, from 1, unless the channels were mixed."""
 
     @classmethod
-    def at(cls, paths: Iterable[Path], spans: Floats, channels: Ints | None = None) -> "Members":
+    def at(cls, paths: Iterable[Path], spans: Floats, channels: Ints | None = None) -> Members:
         """Build from each row's file and span."""
         indices: dict[Path, int] = {}
         of_rows = [indices.setdefault(path, len(indices)) for path in paths]

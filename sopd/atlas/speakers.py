@@ -21,7 +21,7 @@ class Speakers:
     hashes: Sequence[str]
 
     @classmethod
-    def named(cls, names: Iterable[str]) -> "Speakers | None":
+    def named(cls, names: Iterable[str]) -> Speakers | None:
         """Build from each row's speaker name. Return None if every name is empty."""
         indices: dict[str, int] = {}
         of_rows = [indices.setdefault(name, len(indices)) if name else -1 for name in names]

@@ -3,15 +3,13 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
 from sopd.base.errors import SopdError
 from sopd.base.fields import Channel
 from sopd.base.records import MAX_ID_LENGTH, SAMPLE_RATE, Chunk, Fault
-
-Item = TypeVar("Item", bound=Chunk | Fault)
 
 _MOST_ROUTES = 4096
 
@@ -98,7 +96,9 @@ class Router:
         return [*route.split(chunk, parts)]
 
 
-def select_channels(items: Iterable[Item], channel: Channel | None) -> Iterator[Item]:
+def select_channels[Item: Chunk | Fault](
+    items: Iterable[Item], channel: Channel | None
+) -> Iterator[Item]:
     """Apply a choice of channel to the chunks that have none, and raise if it cannot be met."""
     router = Router(longest_id=math.inf)  # The limit is the bus's, and a path may be longer.
     for item in items:

@@ -145,7 +145,7 @@ def _of_file(part: Part, track: av.AudioStream) -> Iterator[frames.Decoded]:
         try:
             with _open(following) as container:
                 at = yield from frames.decode(_choose_track(container), following)
-        except (av.FFmpegError, SopdError):
+        except av.FFmpegError, SopdError:
             log.warning(
                 "left out a file that is appended at byte %d, and unreadable", following.start
             )

@@ -8,7 +8,6 @@ cut. A finding applies to the audio after it, so only a stream's first blocks ar
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -23,10 +22,8 @@ _OPPOSITE = -0.8
 _CORRELATION_SECONDS = 5
 """The time constant of that correlation, which is long so that no single vowel decides it."""
 
-S = TypeVar("S")
 
-
-class _Correction(ABC, Generic[S]):
+class _Correction[S](ABC):
     """Applies a setting to audio, and revises the setting after each whole block."""
 
     def __init__(self, rate: int, first_blocks: int, setting: S) -> None:

@@ -80,7 +80,7 @@ def warn_of_damage(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator["PlainWav | Track"]:
+def _opened(path: Path) -> Iterator[PlainWav | Track]:
     # Python opens it, because FFmpeg would take a name such as `concat:a|b` for a protocol.
     with path.open("rb") as file:
         if not file.peek(1):

@@ -7,7 +7,7 @@ import re
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import av
 from av.container import InputContainer
@@ -41,7 +41,7 @@ class End:
     time: float
 
 
-Packet: TypeAlias = "av.Packet[Any]"
+type Packet = av.Packet[Any]
 Decoded = av.AudioFrame | Damage | End
 
 

@@ -24,7 +24,7 @@ class Part(io.RawIOBase):
         if head[4:8] == b"ftyp":
             self.end = self._next_mp4()
 
-    def following(self, at: int = 0) -> "Part | None":
+    def following(self, at: int = 0) -> Part | None:
         """Return the next file, if there is one. `at` is its place, if that is within this one."""
         start = self.start + at if at else self.end
         return Part(self._file, start) if start < self._size else None

@@ -37,7 +37,7 @@ def open_plain_wav(file: BinaryIO) -> PlainWav | None:
     """Return None unless the file is a 16-bit WAV that ends exactly where its header says."""
     try:
         wav = wave.Wave_read(file)
-    except (wave.Error, EOFError, RuntimeError):
+    except wave.Error, EOFError, RuntimeError:
         return None
     start, length = file.tell(), 2 * wav.getnchannels() * wav.getnframes()
     file.seek(4)

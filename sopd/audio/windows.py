@@ -72,7 +72,7 @@ class Segmenter:
         self._origin = self._judged = self._received = self._onset = start
         self._utterance: _Utterance | None = None
 
-    def restarted(self, config: Config, detect: Detect, start: int) -> "Segmenter":
+    def restarted(self, config: Config, detect: Detect, start: int) -> Segmenter:
         """Return the segmenter for after a gap. A silence that was due is still reported."""
         segmenter = Segmenter(self._stream, config, detect, start)
         segmenter._silent_at = max(self._silent_at, start)

@@ -68,7 +68,7 @@ def no_such_event(type_: str, known: Iterable[str]) -> str:
     return f"there are no {type_!r} events; {suggest(type_, known)}"
 
 
-def first_problem(error: "ValidationError") -> str:
+def first_problem(error: ValidationError) -> str:
     """Return the first error of a pydantic validation as `key: message`."""
     problem = error.errors()[0]
     key = ".".join(str(part) for part in problem["loc"])

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from functools import cache
 from itertools import cycle
 from threading import Thread
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
@@ -19,8 +19,6 @@ from sopd.base.system import available_cores
 
 log = logging.getLogger(__name__)
 
-J = TypeVar("J")
-R = TypeVar("R")
 
 _JOBS_AHEAD = 4
 """How many jobs are submitted for each thread before waiting for the oldest result."""
@@ -28,7 +26,9 @@ _cluster: ContextVar[Any] = ContextVar("cluster", default=None)
 _libraries = cache(ThreadpoolController)
 
 
-def spread(work: Callable[[J], R], jobs: Iterable[J], threads: int | None = None) -> Generator[R]:
+def spread[J, R](
+    work: Callable[[J], R], jobs: Iterable[J], threads: int | None = None
+) -> Generator[R]:
     """Map `work` over `jobs` in order, on the Dask cluster if one is in use.
 
     Otherwise use `threads` threads, by default one for each core. `work` is sent to each worker
@@ -50,7 +50,9 @@ def spread(work: Callable[[J], R], jobs: Iterable[J], threads: int | None = None
     return _in_order(submit, jobs, _JOBS_AHEAD * max(len(slots), 2))
 
 
-def on_cores(work: Callable[[J], R], jobs: Iterable[J], threads: int | None = None) -> Generator[R]:
+def on_cores[J, R](
+    work: Callable[[J], R], jobs: Iterable[J], threads: int | None = None
+) -> Generator[R]:
     """Map `work` over `jobs` in order, on `threads` threads, by default one for each core.
 
     With one thread, the jobs run in the calling thread.
@@ -69,7 +71,7 @@ def on_cores(work: Callable[[J], R], jobs: Iterable[J], threads: int | None = No
             pool.shutdown(wait=False, cancel_futures=True)
 
 
-def in_background(function: Callable[..., R], *arguments: Any) -> Future[R]:
+def in_background[R](function: Callable[..., R], *arguments: Any) -> Future[R]:
     """Call a function in a new thread, which cannot keep the process alive if it hangs."""
     future: Future[R] = Future()
 
@@ -110,7 +112,7 @@ def on_cluster(scheduler: str | None) -> Iterator[None]:
             _cluster.reset(token)
 
 
-def _in_order(submit: Callable[[J], Any], jobs: Iterable[J], ahead: int) -> Generator[Any]:
+def _in_order[J](submit: Callable[[J], Any], jobs: Iterable[J], ahead: int) -> Generator[Any]:
     """Yield the jobs' results in order, submitting up to `ahead` jobs in advance."""
     started: deque[Any] = deque()
     for job in jobs:
@@ -121,9 +123,9 @@ def _in_order(submit: Callable[[J], Any], jobs: Iterable[J], ahead: int) -> Gene
         yield started.popleft().result()
 
 
-def _run(work: Callable[[J], R], job: J) -> R:
+def _run[J, R](work: Callable[[J], R], job: J) -> R:
     return work(job)
 
 
-def _identity(value: J) -> J:
+def _identity[J](value: J) -> J:
     return value

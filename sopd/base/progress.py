@@ -4,14 +4,11 @@ import sys
 from collections.abc import Iterable, Iterator, Sized
 from itertools import repeat
 from threading import Lock
-from typing import TypeVar
-
-T = TypeVar("T")
 
 _showing = Lock()
 
 
-def track(
+def track[T](
     items: Iterable[T],
     description: str,
     total: float | None = None,

@@ -93,7 +93,7 @@ class Chunk:
             return start_time
         return max(0, start_time + seconds - (self.offset or 0) / self.rate)
 
-    def pieces(self, seconds: float) -> list["Chunk"]:
+    def pieces(self, seconds: float) -> list[Chunk]:
         """The same audio in chunks of at most this length."""
         step, count = max(1, round(seconds * self.rate)), len(self.samples)
         if count <= step:

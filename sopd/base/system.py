@@ -60,5 +60,4 @@ def keep_freed_memory() -> None:
 
 def available_cores() -> int:
     """Return how many cores this process may use. Runtimes count the host's, and ignore quotas."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min([cores or 1, *(math.ceil(quota) for quota in cpu_quotas())])
+    return min([os.process_cpu_count() or 1, *(math.ceil(quota) for quota in cpu_quotas())])

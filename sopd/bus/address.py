@@ -10,15 +10,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import platformdirs
 import zmq
 
 from sopd.base.errors import SopdError
 from sopd.base.system import require_posix
-
-S = TypeVar("S", bound=zmq.Socket[Any])
 
 Channel = Literal["audio", "events", "control"]
 CHANNELS: tuple[Channel, ...] = ("audio", "events", "control")
@@ -73,7 +71,9 @@ def parse_bus(address: str | None) -> Bus:
     raise SopdError(f"{address!r} is not a bus address; write ipc://DIR or tcp://HOST:PORT")
 
 
-def new_socket(context: zmq.Context[S], kind: int, bus: Bus, keys: Mapping[int, Any]) -> S:
+def new_socket[S: zmq.Socket[Any]](
+    context: zmq.Context[S], kind: int, bus: Bus, keys: Mapping[int, Any]
+) -> S:
     made = context.socket(kind)
     made.linger = 0
     made.ipv6 = isinstance(bus, TcpBus) and bus.host.startswith("[")

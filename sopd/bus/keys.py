@@ -69,6 +69,6 @@ def _read(file: Path) -> tuple[bytes, bytes | None]:
         keys = zmq.auth.load_certificate(file)
         if any(len(key) != 40 for key in keys if key is not None):
             raise ValueError
-    except (OSError, ValueError, IndexError):
+    except OSError, ValueError, IndexError:
         raise SopdError(f"cannot read {file} as a key from `sopd keygen`") from None
     return keys

@@ -55,7 +55,7 @@ def _for_the_page(folder: str) -> list[str]:
     return [f"people={folder}/people.sopd", f"sinks=[{history}]", "clips=10"]
 
 
-def _on_repeat(client: "sopd.Client") -> Iterator["sopd.Event"]:
+def _on_repeat(client: sopd.Client) -> Iterator[sopd.Event]:
     """Play the sample for ever as one stream, so that its two voices keep their ids."""
     import numpy as np
 
@@ -71,7 +71,7 @@ def _on_repeat(client: "sopd.Client") -> Iterator["sopd.Event"]:
 
 
 @contextmanager
-def _daemon(bus: str, arguments: list[str]) -> Iterator["sopd.Client"]:
+def _daemon(bus: str, arguments: list[str]) -> Iterator[sopd.Client]:
     """The real daemon, in a process and on a bus of its own."""
     command = [sys.executable, "-P", "-m", "sopd", "run", "--bus", bus, *arguments]
     with subprocess.Popen(command) as process:

@@ -25,7 +25,7 @@ def inspect(
     show_atlas(open_atlas(Host(configure(config, overrides, atlas=atlas))), json)
 
 
-def show_atlas(atlas: "sopd.Atlas", as_json: bool) -> None:
+def show_atlas(atlas: sopd.Atlas, as_json: bool) -> None:
     summary = atlas.summary()
     if as_json:
         say_json(summary)

@@ -45,7 +45,7 @@ def members(
         say_table(header, (row[: len(header)] for row in rows))
 
 
-def _write_clips(excerpts: Sequence["sopd.Excerpt"], folder: Path, pattern: int) -> None:
+def _write_clips(excerpts: Sequence[sopd.Excerpt], folder: Path, pattern: int) -> None:
     """Name each clip PATTERN-RANK-RECORDING.wav, so that a player takes them in order."""
     import soundfile
 

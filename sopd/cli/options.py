@@ -41,7 +41,7 @@ AtlasFile = Annotated[
 ]
 
 
-def configure(file: Path | None, overrides: list[str] | None, **flags: object) -> "Config":
+def configure(file: Path | None, overrides: list[str] | None, **flags: object) -> Config:
     """The file, then `--set` over it, then a command's own flags over both."""
     from sopd.config.reading import load_config, parse_value
 
@@ -60,7 +60,7 @@ def configure(file: Path | None, overrides: list[str] | None, **flags: object) -
     return config
 
 
-def connect(config: "Config") -> "sopd.Client":
+def connect(config: Config) -> sopd.Client:
     """Return a client of the config's bus."""
     return sopd.Client(config.bus, secret=config.curve.secret, server=config.curve.server)
 
@@ -91,7 +91,7 @@ def check_output(path: Path, *inputs: Path | None) -> None:
         raise SopdError(f"cannot write {path}: its folder is missing or read-only")
 
 
-def pattern_id(text: str, atlas: "sopd.Atlas") -> int:
+def pattern_id(text: str, atlas: sopd.Atlas) -> int:
     """Read the id of one of an atlas's patterns, written as `7` or `#7`."""
     id_, count = text.removeprefix("#"), len(atlas.hierarchy.patterns)
     if id_ not in map(str, range(1, count + 1)):

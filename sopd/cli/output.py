@@ -32,13 +32,13 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     cells = [[printable(str(cell)) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
-        say("  ".join(map(str.ljust, row, widths)).rstrip())
+        say("  ".join(map(str.ljust, row, widths, strict=False)).rstrip())
 
 
 class EventPrinter:
     """Prints events as JSON, or in the words of the class that declares each."""
 
-    def __init__(self, config: "Config", as_json: bool = False) -> None:
+    def __init__(self, config: Config, as_json: bool = False) -> None:
         self._config, self._as_json = config, as_json
 
     def line(self, event: Event) -> str:
@@ -63,7 +63,7 @@ class EventPrinter:
         errors.fail_if_any()
 
     @cached_property
-    def models(self) -> Mapping[str, type["EventModel"]]:
+    def models(self) -> Mapping[str, type[EventModel]]:
         from sopd.host import loading
 
         return loading.event_models(loading.publishers(self._config))

@@ -65,7 +65,7 @@ def report(
         say(f"wrote {output}")
 
 
-def _draw(atlas: "Atlas", pattern: str | None, file: BinaryIO, format_: str) -> None:
+def _draw(atlas: Atlas, pattern: str | None, file: BinaryIO, format_: str) -> None:
     from sopd.export.icicle import WIDTH, icicle
 
     if pattern is None and format_ == "svg":
@@ -79,7 +79,7 @@ def _draw(atlas: "Atlas", pattern: str | None, file: BinaryIO, format_: str) -> 
         figures.write_pattern(atlas, pattern_id(pattern, atlas), file, format_)
 
 
-def _results(path: Path, atlas: "Atlas") -> Any:
+def _results(path: Path, atlas: Atlas) -> Any:
     """Return the evaluation in a file, after checking that it is of this atlas."""
     from sopd.export.results import caption, table
     from sopd.tasks.evaluate import fingerprint
@@ -87,7 +87,7 @@ def _results(path: Path, atlas: "Atlas") -> Any:
     try:
         results = json_.loads(path.read_bytes())
         table(results), caption(results)
-    except (ValueError, LookupError, TypeError, AttributeError, StopIteration):
+    except ValueError, LookupError, TypeError, AttributeError, StopIteration:
         raise SopdError(f"{path} is not what `sopd eval --json` prints") from None
     if {result.get("atlas") for result in results.values()} != {fingerprint(atlas)}:
         raise SopdError(

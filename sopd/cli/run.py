@@ -33,7 +33,7 @@ def run(
     from sopd.config.defaults import MICROPHONE, WEB
     from sopd.daemon.server import serve
 
-    def load_config() -> "Config":
+    def load_config() -> Config:
         settings = configure(config, overrides, bus=bus, atlas=atlas, people=people)
         sources, services = settings.sources, settings.services
         first, *others = device or [""]
@@ -55,9 +55,7 @@ def check_platform() -> None:
     require_posix("the daemon", "run it in WSL or a container, or use `sopd analyze`")
 
 
-def _including(
-    choices: list["PluginChoice"], name: str, **flags: str | None
-) -> list["PluginChoice"]:
+def _including(choices: list[PluginChoice], name: str, **flags: str | None) -> list[PluginChoice]:
     """Add a plugin, or lay the flags over the options of the config's first one of that name."""
     from sopd.config.sections import PluginChoice
 

@@ -91,7 +91,7 @@ def send(
 
 
 def _forward(
-    config: "Config", stream: str, about: "StreamOptions", source: str, **options: object
+    config: Config, stream: str, about: StreamOptions, source: str, **options: object
 ) -> None:
     from sopd.config.sections import PluginChoice
     from sopd.host.host import Host
@@ -99,7 +99,7 @@ def _forward(
     plugin = Host(config).plugin("source", PluginChoice.named(source, options | {"stream": stream}))
     stopping = Flag()
 
-    def listen() -> Iterator["Chunk | Fault"]:
+    def listen() -> Iterator[Chunk | Fault]:
         log.info("sending the stream %r; `sopd watch` shows its events", stream)
         yield from plugin.call("sopd_listen", iter, stopping=stopping)
 
@@ -111,7 +111,7 @@ def _forward(
             stopping.set()
 
 
-def _stream_options(config: "Config", start_time: str | None, meta: str | None) -> "StreamOptions":
+def _stream_options(config: Config, start_time: str | None, meta: str | None) -> StreamOptions:
     """Return only what was given, which leaves the rest to the source and the daemon."""
     options: StreamOptions = {}
     if "channel" in config.model_fields_set:
@@ -124,7 +124,7 @@ def _stream_options(config: "Config", start_time: str | None, meta: str | None) 
     if meta:
         try:
             options["meta"] = loads(meta)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise SopdError("""--meta takes a JSON object, such as '{"call": 7}'""") from None
     return options
 

@@ -2,15 +2,13 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import Self, TypeVar
+from typing import Self
 
 import zmq.asyncio
 
 from sopd.base.parallel import in_background
 from sopd.client.connection import Connection
 from sopd.client.link import KeyFile, Link
-
-T = TypeVar("T")
 
 
 class _AsyncLink(Link):
@@ -20,7 +18,7 @@ class _AsyncLink(Link):
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
 
-    async def call(self, slow: Callable[[], T]) -> T:
+    async def call[T](self, slow: Callable[[], T]) -> T:
         # Not the loop's own pool, which a few sources that wait for audio would use up.
         return await asyncio.wrap_future(in_background(slow))
 

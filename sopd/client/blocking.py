@@ -49,13 +49,13 @@ class Client(AbstractContextManager["Client"]):
     def send(
         self,
         stream: str,
-        samples: "Floats",
+        samples: Floats,
         rate: int,
         offset: int | None = None,
         end: bool = False,
         *,
         live: bool | None = None,
-        **options: "Unpack[StreamOptions]",
+        **options: Unpack[StreamOptions],
     ) -> None:
         """Send floats shaped (frames,) or (frames, channels). Waits while the daemon is behind."""
         complete(self._connection.send(stream, samples, rate, offset, end, live=live, **options))
@@ -71,26 +71,26 @@ class Client(AbstractContextManager["Client"]):
         stream: str,
         path: str | PathLike[str],
         realtime: bool = False,
-        **options: "Unpack[StreamOptions]",
+        **options: Unpack[StreamOptions],
     ) -> Iterator[Event]:
         """Send a file and yield its events. Raise `SopdError` unless all of it is answered."""
         return iterate(self._connection.analyze(stream, path, realtime, **options))
 
     def analyze_clip(
         self,
-        audio: "Clip",
+        audio: Clip,
         rate: int | None = None,
         *,
-        channel: "Channel | None" = None,
+        channel: Channel | None = None,
     ) -> list[Event]:
         """Return the events of a path, a file's bytes, or samples. They are not published."""
         return complete(self._connection.analyze_clip(audio, rate, channel=channel))
 
     def forward(
         self,
-        source: Iterable["Chunk | Fault"],
+        source: Iterable[Chunk | Fault],
         claim: str | None = None,
-        **options: "Unpack[StreamOptions]",
+        **options: Unpack[StreamOptions],
     ) -> None:
         """Send a source's audio, across restarts of the daemon. `claim` is an id to reserve."""
         complete(self._connection.forward(source, claim, **options))

@@ -18,7 +18,7 @@ _FRAME_BYTES = 2**15
 """Well under the control socket's limit on a frame, to which encryption adds."""
 
 
-def frames_of(audio: "Clip", rate: int | None) -> list[bytes]:
+def frames_of(audio: Clip, rate: int | None) -> list[bytes]:
     """Return a clip's frames, or raise if the daemon would refuse its size."""
     from sopd.audio.clips import check_clip_size
 
@@ -33,7 +33,7 @@ def frames_of(audio: "Clip", rate: int | None) -> list[bytes]:
     return [audio[at : at + _FRAME_BYTES] for at in range(0, len(audio), _FRAME_BYTES)]
 
 
-def _as_wav(samples: "Floats", rate: int | None) -> bytes:
+def _as_wav(samples: Floats, rate: int | None) -> bytes:
     import soundfile
 
     from sopd.base.records import Chunk

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from sopd.base.errors import SopdError, no_such_event
 from sopd.base.messages import Event, topic
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     from sopd.client.clips import Clip
 
 log = logging.getLogger(__name__)
-
-T = TypeVar("T")
 
 
 class Connection:
@@ -45,13 +43,13 @@ class Connection:
     async def send(
         self,
         stream: str,
-        samples: "Floats",
+        samples: Floats,
         rate: int,
         offset: int | None = None,
         end: bool = False,
         *,
         live: bool | None = None,
-        **options: "Unpack[StreamOptions]",
+        **options: Unpack[StreamOptions],
     ) -> None:
         """Send floats shaped (frames,) or (frames, channels). Waits while the daemon is behind."""
         from sopd.base.records import Chunk
@@ -81,8 +79,8 @@ class Connection:
         stream: str,
         path: str | PathLike[str],
         realtime: bool = False,
-        **options: "Unpack[StreamOptions]",
-    ) -> AsyncGenerator[Event, None]:
+        **options: Unpack[StreamOptions],
+    ) -> AsyncGenerator[Event]:
         """Send a file, at once or at the pace that it plays, and yield its events as they come.
 
         Raise `SopdError` if the id is in use, or if the daemon stops before the file's end.
@@ -115,10 +113,10 @@ class Connection:
 
     async def analyze_clip(
         self,
-        audio: "Clip",
+        audio: Clip,
         rate: int | None = None,
         *,
-        channel: "Channel | None" = None,
+        channel: Channel | None = None,
     ) -> list[Event]:
         """Return the events of a path, a file's bytes, or samples. They are not published."""
         frames = await self._link.call(partial(frames_of, audio, rate))
@@ -128,9 +126,9 @@ class Connection:
 
     async def forward(
         self,
-        source: "Iterable[Chunk | Fault] | AsyncIterable[Chunk | Fault]",
+        source: Iterable[Chunk | Fault] | AsyncIterable[Chunk | Fault],
         claim: str | None = None,
-        **options: "Unpack[StreamOptions]",
+        **options: Unpack[StreamOptions],
     ) -> None:
         """Send a source's audio. While the daemon is away it waits, and then goes on.
 
@@ -155,14 +153,14 @@ class Connection:
                 raise
             await transfer.finish()
 
-    async def _each(self, items: Iterable[T]) -> AsyncIterator[T]:
+    async def _each[T](self, items: Iterable[T]) -> AsyncIterator[T]:
         """Yield the items of an iterable that may block."""
         take = partial(next, iter(items), None)
         while (item := await self._link.call(take)) is not None:
             yield item
 
 
-def _completed(chunk: "Chunk", options: "StreamOptions") -> "Chunk":
+def _completed(chunk: Chunk, options: StreamOptions) -> Chunk:
     """Give a chunk the options that it lacks. Its source may have picked a channel already."""
     lacking: Any = {name: value for name, value in options.items() if getattr(chunk, name) is None}
     return replace(chunk, **lacking) if lacking else chunk

@@ -1,9 +1,7 @@
 """Lets one coroutine serve both blocking sockets and asyncio's."""
 
 from collections.abc import AsyncGenerator, Awaitable, Iterator
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 async def result_of(call: Any) -> Any:
@@ -11,7 +9,7 @@ async def result_of(call: Any) -> Any:
     return await call if hasattr(call, "__await__") else call
 
 
-def complete(work: Awaitable[T]) -> T:
+def complete[T](work: Awaitable[T]) -> T:
     """Run a coroutine that blocks instead of suspending, and so needs no event loop."""
     try:
         next(work.__await__())
@@ -21,7 +19,7 @@ def complete(work: Awaitable[T]) -> T:
     raise RuntimeError("a blocking client cannot wait for asyncio; use sopd.AsyncClient")
 
 
-def iterate(items: AsyncGenerator[T, None]) -> Iterator[T]:
+def iterate[T](items: AsyncGenerator[T]) -> Iterator[T]:
     """Like `complete`, for an asynchronous generator."""
     try:
         while True:

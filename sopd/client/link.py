@@ -9,7 +9,7 @@ from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from threading import RLock
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, cast
 from weakref import WeakSet
 
 import zmq
@@ -24,7 +24,6 @@ from sopd.client.subscription import AsyncSubscription
 if TYPE_CHECKING:
     from sopd.base.records import Chunk
 
-T = TypeVar("T")
 KeyFile = str | PathLike[str] | None
 
 PATIENCE = 120
@@ -72,7 +71,7 @@ class Link:
         if seconds > 0:
             time.sleep(seconds)
 
-    async def call(self, slow: Callable[[], T]) -> T:
+    async def call[T](self, slow: Callable[[], T]) -> T:
         """Call a function that may block."""
         return slow()
 
@@ -111,7 +110,7 @@ class Link:
             raise
         return AsyncSubscription(socket, heartbeats)
 
-    async def send(self, chunk: "Chunk", check: Callable[[], Awaitable[object]]) -> None:
+    async def send(self, chunk: Chunk, check: Callable[[], Awaitable[object]]) -> None:
         """Send audio. While the daemon takes none, `check` is called, and may give up."""
         from sopd.bus.audio import encode
 

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 from uuid import uuid4
 
 import numpy as np
@@ -19,7 +19,6 @@ from sopd.client.subscription import AsyncSubscription
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 _STATUS = {"command": "status"}
 _PAUSE_SECONDS = 0.2
@@ -213,7 +212,7 @@ class Forwarding(Transfer):
         """A source restarts its own stream when its rate changes."""
 
 
-async def _patiently(work: Callable[[], Awaitable[T]]) -> T:
+async def _patiently[T](work: Callable[[], Awaitable[T]]) -> T:
     try:
         return await work()
     except AbsentError as error:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from platformdirs import user_data_path
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
@@ -12,8 +12,6 @@ from sopd.base.errors import suggest
 from sopd.base.fields import Channel
 from sopd.config.defaults import DEFAULT_SERVICES, DEFAULT_STAGES
 from sopd.config.sections import AnchoredPath, PluginChoice, Section, Settings, validated
-
-S = TypeVar("S", bound=Section)
 
 
 class Window(Section):
@@ -55,7 +53,7 @@ class Training(BaseModel):
     teacher: PluginChoice | None = None
     seed: int = Field(default=0, ge=0)
 
-    def recipe(self, model: type[S]) -> S:
+    def recipe[S: Section](self, model: type[S]) -> S:
         """Check the other keys against the plugin's own declaration of them."""
         return validated(model, self.model_extra, "config: train")
 
@@ -138,7 +136,7 @@ class Config(Section):
             raise ValueError(f"{name!r} is no default stage or service; {suggest(name, defaults)}")
         return names
 
-    def settings(self, model: type[S]) -> S:
+    def settings[S: Section](self, model: type[S]) -> S:
         """Return the keys that a plugin has declared, with its defaults for those not given."""
         given = self.model_extra or {}
         return model.model_construct(

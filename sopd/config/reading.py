@@ -20,7 +20,8 @@ _NOT_YAML = yaml.YAMLError, ValueError, RecursionError
 def load_config(file: Path | None = None, overrides: Mapping[str, Any] = {}) -> Config:
     """Read a YAML file, then lay dotted keys such as `interpreter.min_score` over it."""
     tree = _read(file) if file else {}
-    for dotted, value in overrides.items():
+    # Whole sections first, so that `embedder=NAME` keeps an `embedder.OPTION` that came before it.
+    for dotted, value in sorted(overrides.items(), key=lambda item: item[0].count(".")):
         _assign(tree, dotted.split("."), value)
     return validated(Config, tree, "config")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, TypeVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import (
     AfterValidator,
@@ -110,20 +110,17 @@ class PluginChoice(BaseModel):
         return {"name": str(anchored(name).absolute()) if is_file else name, "options": options}
 
     @classmethod
-    def named(cls, name: str, options: Mapping[str, Any] = {}) -> "PluginChoice":
+    def named(cls, name: str, options: Mapping[str, Any] = {}) -> PluginChoice:
         return cls().over(name, options)
 
-    def over(self, name: str, options: Mapping[str, Any] = {}) -> "PluginChoice":
+    def over(self, name: str, options: Mapping[str, Any] = {}) -> PluginChoice:
         """Return this choice, completed by a default plugin and its options."""
         if self.name not in (None, name):
             return self
         return self.model_copy(update={"name": name, "options": {**options, **self.options}})
 
 
-S = TypeVar("S", bound=BaseModel)
-
-
-def validated(model: type[S], data: Any, what: str, context: object = None) -> S:
+def validated[S: BaseModel](model: type[S], data: Any, what: str, context: object = None) -> S:
     """Check data against a model. A problem raises `SopdError`, starting with `what`."""
     try:
         return model.model_validate(data, context=context)

@@ -40,7 +40,7 @@ class Cache:
         self._today = int(time.time() // 86_400)
         self._database: sqlite3.Connection | None = None
 
-    def __enter__(self) -> "Cache":
+    def __enter__(self) -> Cache:
         with self._trying():
             self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._database = sqlite3.connect(self._file, timeout=10)

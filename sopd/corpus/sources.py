@@ -47,7 +47,7 @@ def as_embeddings(source: Path | Floats) -> Floats:
     try:
         array = np.load(source, allow_pickle=False) if isinstance(source, Path) else source
         embeddings = np.asarray(array).astype(np.float32, casting="same_kind", copy=False)
-    except (ValueError, TypeError, EOFError):
+    except ValueError, TypeError, EOFError:
         raise SopdError(f"{what} is not a whole NumPy array of real numbers") from None
     if embeddings.ndim != 2 or not embeddings.shape[1]:
         raise SopdError(f"{what} has the shape {embeddings.shape}, not (rows, dimensions)")
@@ -132,7 +132,7 @@ def _is_recording(path: Path) -> bool:
         return path.is_file() and not next(read_chunks(path, str(path), seconds=0.1)).end
     except NoAudioError:
         return False
-    except (SopdError, OSError):
+    except SopdError, OSError:
         return path.suffix.lower() in VIDEO_SUFFIXES
 
 

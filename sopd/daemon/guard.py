@@ -9,14 +9,12 @@ from dataclasses import dataclass, field
 from functools import partial
 from queue import Empty, SimpleQueue
 from threading import Lock, Thread, current_thread
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from sopd.base.errors import OutOfTimeError
 from sopd.host.host import Plugin
 from sopd.host.roles import STAGE_HOOKS
 from sopd.pipeline.steps import Step, perform
-
-T = TypeVar("T")
 
 GUARDED = (
     *("sopd_prefetch_frames", "sopd_detect_speech"),
@@ -91,7 +89,7 @@ class Guard:
         for each in self.statistics.values():
             each.abandoned, each.hung_at = [], -math.inf
 
-    def perform(self, items: Iterable[T | Step[T]], /) -> list[T]:
+    def perform[T](self, items: Iterable[T | Step[T]], /) -> list[T]:
         """Return each step's results. A step whose hook hangs is recovered, and the rest go on."""
         remaining, results = iter(items), list[T]()
         self._thread.submit(remaining, results)
@@ -128,7 +126,7 @@ class Guard:
     def _is_closed(self, hook: str, now: float) -> bool:
         return now >= self.closes_at + _STAGE_GRACE_SECONDS * (hook in STAGE_HOOKS)
 
-    def _wait(self, thread: "_HookThread") -> Exception | None:
+    def _wait(self, thread: _HookThread) -> Exception | None:
         """Wait for the thread's job to end, or else abandon the thread and return why."""
         while True:
             with suppress(Empty):
@@ -152,7 +150,7 @@ class Guard:
         error = TimeoutError(f"it did not return within {allowed:.3g} s; see hook_timeout")
         return call.plugin.failure(call.hook, error)
 
-    def _abandon(self, thread: "_HookThread", call: _Call) -> None:
+    def _abandon(self, thread: _HookThread, call: _Call) -> None:
         statistics = self.statistics[call.hook]
         statistics.abandoned = [each for each in (*statistics.abandoned, thread) if each.is_alive()]
         statistics.hung_at = time.monotonic()
@@ -179,14 +177,14 @@ class _HookThread(Thread):
             except BaseException as error:
                 self.outcomes.put(error)
 
-    def submit(self, items: Iterator[T | Step[T]], results: list[T]) -> None:
+    def submit[T](self, items: Iterator[T | Step[T]], results: list[T]) -> None:
         self._jobs.put(partial(self._perform, items, results))
 
-    def _perform(self, items: Iterator[T | Step[T]], results: list[T]) -> None:
+    def _perform[T](self, items: Iterator[T | Step[T]], results: list[T]) -> None:
         for result in perform(self._noting_steps(items)):
             results.append(result)  # One by one, as any step may be the last.
 
-    def _noting_steps(self, items: Iterator[T | Step[T]]) -> Iterator[T | Step[T]]:
+    def _noting_steps[T](self, items: Iterator[T | Step[T]]) -> Iterator[T | Step[T]]:
         self.step = None
         for item in items:
             self.step = item if isinstance(item, Step) else None

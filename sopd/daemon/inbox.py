@@ -30,7 +30,7 @@ Item = Chunk | Fault
 class Queue:
     """One sender's queue."""
 
-    entries: deque["Entry"] = field(default_factory=deque)
+    entries: deque[Entry] = field(default_factory=deque)
     weight: int = 0
     """The ticks of waiting audio that count towards `QUEUE_SECONDS`."""
     paused_at: float | None = None

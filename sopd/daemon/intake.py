@@ -123,7 +123,7 @@ class Intake:
         self._watch(sender.pull.fileno(), partial(self._receive, sender))
         self._receive(sender)  # ZeroMQ signals on the descriptor only after a look at the socket.
 
-    def _relay(self, sender: "_Sender") -> None:
+    def _relay(self, sender: _Sender) -> None:
         try:
             data = sender.outer.recv(_READ_BYTES)
         except BlockingIOError:
@@ -141,7 +141,7 @@ class Intake:
                 self._unwatch(sender.outer)
                 sender.inner.shutdown(socket.SHUT_WR)
 
-    def _reply(self, sender: "_Sender") -> None:
+    def _reply(self, sender: _Sender) -> None:
         """Pass ZeroMQ's handshake back to the sender, and close once ZeroMQ has hung up."""
         data = b""
         with suppress(OSError):
@@ -153,7 +153,7 @@ class Intake:
                 self._inbox.put(Fault(_TOO_LARGE), sender.queue)
             self._close(sender)
 
-    def _receive(self, sender: "_Sender") -> None:
+    def _receive(self, sender: _Sender) -> None:
         pull = sender.pull
         while pull.get(_EVENTS) & _READABLE:
             sender.unfinished_bytes, frames = 0, [pull.recv()]
@@ -172,7 +172,7 @@ class Intake:
                 self._paused.remove(sender)
                 self._watch(sender.outer, partial(self._relay, sender))
 
-    def _close(self, sender: "_Sender") -> None:
+    def _close(self, sender: _Sender) -> None:
         for source in (sender.outer, sender.inner, sender.pull.fileno()):
             self._unwatch(source)
         self._senders.remove(sender)

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Coroutine, Mapping
 from concurrent.futures import Future
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from sopd.base.errors import SopdError, explain
 from sopd.base.events import Error
@@ -42,7 +42,6 @@ from sopd.tasks.history import StoredTurns
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 _RELOAD_SECONDS = 110
 
@@ -280,7 +279,7 @@ class Server:
         return self._engine(config), keys.allowed(config.curve.clients)
 
 
-def in_thread(function: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
+def in_thread[T](function: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
     """Like `asyncio.to_thread`, but a thread that hangs cannot keep the process alive."""
     return asyncio.wrap_future(in_background(function, *arguments))
 

@@ -41,7 +41,7 @@ class Sink:
         self._busy_since: float | None = None
 
     @classmethod
-    def of(cls, plugin: Plugin, publish: Callable[[Error], None]) -> "Sink":
+    def of(cls, plugin: Plugin, publish: Callable[[Error], None]) -> Sink:
         def deliver(events: list[Event]) -> None:
             plugin.notify("sopd_publish", events=events)
 

@@ -20,7 +20,7 @@ class Source:
         plugin: Plugin,
         inbox: Inbox,
         publish: Callable[[SourceEvent], None],
-        owners: dict[str, "Source"],
+        owners: dict[str, Source],
     ) -> None:
         self._owners = owners
         """Shared by all sources: the source of each open stream."""

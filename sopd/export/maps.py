@@ -26,7 +26,7 @@ class Map:
     """The share of the rows' variance that the plane keeps."""
 
     @classmethod
-    def of(cls, atlas: Atlas, id_: int) -> "Map":
+    def of(cls, atlas: Atlas, id_: int) -> Map:
         rows = atlas.hierarchy.members(id_) if id_ else np.arange(len(atlas))
         rows = np.random.default_rng(0).permutation(rows)[:MOST_POINTS]
         plane, variance = principal_plane(atlas.embeddings[rows])

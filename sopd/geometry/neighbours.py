@@ -70,7 +70,7 @@ def _search(
     count: int,
     apart: tuple[Ints, Ints] | None,
     job: tuple[slice, slice],
-) -> "_Nearest":
+) -> _Nearest:
     """Search one part of the known points for one block of the queries."""
     block, part = job
     search = _Search(queries[block], count)

@@ -52,7 +52,7 @@ class _Frame:
     axes: Floats | None
 
     @classmethod
-    def around(cls, points: Floats) -> "_Frame":
+    def around(cls, points: Floats) -> _Frame:
         centre = np.median(points[:: len(points) // 64 + 1].astype(float), axis=0)
         scale = float(max(points.max(), -points.min())) or 1.0
         count, dimensions = points.shape
@@ -98,17 +98,17 @@ class Sketch:
     _projected: Any
 
     @classmethod
-    def of(cls, points: Floats, device: Device | None = None) -> "Sketch":
+    def of(cls, points: Floats, device: Device | None = None) -> Sketch:
         return cls._in_frame(_Frame.around(points), points, device or Device())
 
-    def beside(self, points: Floats) -> "Sketch":
+    def beside(self, points: Floats) -> Sketch:
         """Return a sketch of other points in the same coordinates, so the two can be compared."""
         return self._in_frame(self._frame, points, self.device)
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, rows: slice | Ints) -> "Sketch":
+    def __getitem__(self, rows: slice | Ints) -> Sketch:
         return replace(self, rows=self.rows[rows], _projected=self._projected[rows])
 
     def limits(self, distances: Floats) -> Any:
@@ -119,7 +119,7 @@ class Sketch:
         squares = np.square((distances / self._frame.scale).clip(max=1e18)) * (1 + _ROUNDING)
         return self.device.put(squares.astype(np.float32))
 
-    def shortlist(self, other: "Sketch", limits: Callable[[Any], Any]) -> tuple[Ints, Ints, Floats]:
+    def shortlist(self, other: Sketch, limits: Callable[[Any], Any]) -> tuple[Ints, Ints, Floats]:
         """Return the pairs of rows whose squared lower bound is within its threshold.
 
         `limits` takes the matrix of squared lower bounds and returns the thresholds. The results
@@ -136,7 +136,7 @@ class Sketch:
         here, there = np.divmod(self.device.get(passed), len(other))
         return here, there, np.sqrt(squares, dtype=float) * self._frame.scale
 
-    def distances(self, here: Ints, other: "Sketch", there: Ints) -> Floats:
+    def distances(self, here: Ints, other: Sketch, there: Ints) -> Floats:
         """Return the Euclidean distance of each pair of rows.
 
         It is computed in float64, and does not depend on how the pairs are batched.
@@ -149,7 +149,7 @@ class Sketch:
         return np.sqrt(found)
 
     @classmethod
-    def _in_frame(cls, frame: _Frame, points: Floats, device: Device) -> "Sketch":
+    def _in_frame(cls, frame: _Frame, points: Floats, device: Device) -> Sketch:
         projection = np.empty((len(points), frame.width), np.float32)
 
         def fill(rows: slice) -> None:
@@ -169,7 +169,7 @@ class Sketch:
         """Return the flat indices of the lower bounds that are within their thresholds."""
         return self.device.library.where((lower_bounds <= limits(lower_bounds)).ravel())[0]
 
-    def _precise_lower_bounds(self, other: "Sketch") -> Floats:
+    def _precise_lower_bounds(self, other: Sketch) -> Floats:
         """Return tighter lower bounds, computed in float64, for points that nearly coincide."""
         origin = self.points[self.rows[0]].astype(float)
         a, b = ((each.points[each.rows] - origin) / self._frame.scale for each in (self, other))

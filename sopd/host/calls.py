@@ -54,7 +54,7 @@ class Detector:
         )
 
     @classmethod
-    def of(cls, host: Host) -> "Detector":
+    def of(cls, host: Host) -> Detector:
         return cls(None if host.config.detector is None else host.plugin("detector"))
 
     def __call__(self, frames: Floats, state: dict[str, Any]) -> Floats:

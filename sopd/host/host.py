@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from threading import RLock
-from typing import Any, TypeVar
+from typing import Any
 
 import pluggy
 
@@ -17,7 +17,6 @@ from sopd.hookspecs import Hooks
 from sopd.host import loading
 from sopd.host.roles import all_roles, role_named
 
-T = TypeVar("T")
 Supervisor = Callable[["Plugin", str, Callable[[], Any]], Any]
 
 
@@ -31,7 +30,7 @@ class Plugin:
     hooks: dict[str, bool]
     """Whether each of its hooks is a wrapper."""
     instance: object
-    host: "Host"
+    host: Host
 
     @property
     def short_name(self) -> str:
@@ -46,16 +45,16 @@ class Plugin:
     def implements(self, hook: str) -> bool:
         return self.hooks.get(hook) is False
 
-    def wrappers(self, hook: str) -> list["Plugin"]:
+    def wrappers(self, hook: str) -> list[Plugin]:
         return [each for each in self.host.loaded if each.hooks.get(hook)]
 
-    def in_role(self, role: str) -> "Plugin":
+    def in_role(self, role: str) -> Plugin:
         """Return this plugin, or raise if it lacks a hook that the role needs."""
         if missing := role_named(role).missing(self.hooks):
             raise PluginError(f"plugin {self.name} cannot be the {role}: it has no {missing[0]}")
         return self
 
-    def call(self, hook: str, check: Callable[[Any], T], **arguments: Any) -> T:
+    def call[T](self, hook: str, check: Callable[[Any], T], **arguments: Any) -> T:
         """Run this plugin's hook inside every wrapper, then pass the result through `check`."""
 
         def checked(result: Any) -> T:
@@ -72,7 +71,7 @@ class Plugin:
         if self.implements(hook):
             self._run(hook, lambda _: None, arguments)
 
-    def _run(self, hook: str, check: Callable[[Any], T], arguments: dict[str, Any]) -> T:
+    def _run[T](self, hook: str, check: Callable[[Any], T], arguments: dict[str, Any]) -> T:
         caller = self.host.caller(self, hook)
         try:
             return check(self.host.supervisor(self, hook, lambda: caller(**arguments)))

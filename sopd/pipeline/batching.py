@@ -1,8 +1,7 @@
 """The pipeline's second step: windows are processed in batches, and keep their places in order."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
-from typing import TypeVar
+from itertools import batched
 
 from sopd.base.events import Error, EventModel
 from sopd.base.records import Speech, Window
@@ -13,16 +12,14 @@ from sopd.pipeline.steps import HOOK_FAILURES
 BATCH = 16
 """The most records that wait together, and so the most windows in one call to an embedder."""
 
-R = TypeVar("R")
-Process = Callable[[Sequence[Window]], Sequence[R]]
+type Process[R] = Callable[[Sequence[Window]], Sequence[R]]
 
 
-def in_batches(
+def in_batches[R](
     records: Iterable[Record], process: Process[R]
 ) -> Iterator[EventModel | Context | Speech | R]:
     """Replace each window with its result, or with an `error` and a `gap` if processing fails."""
-    records = iter(records)
-    while batch := list(islice(records, BATCH)):
+    for batch in batched(records, BATCH, strict=False):
         windows = [record for record in batch if isinstance(record, Window)]
         outcomes, passing_error = _outcomes(windows, process) if windows else ([], None)
         if passing_error:
@@ -36,7 +33,7 @@ def in_batches(
                 yield outcome
 
 
-def _outcomes(
+def _outcomes[R](
     windows: list[Window], process: Process[R]
 ) -> tuple[list[R | Exception], Exception | None]:
     """Return each window's result or error, and the batch's error if no window repeats it."""

@@ -15,7 +15,7 @@ class Context:
     start_time: float | None = None
     meta: dict[str, Any] | None = None
 
-    def updated(self, chunk: Chunk) -> "Context":
+    def updated(self, chunk: Chunk) -> Context:
         return Context(
             self.stream,
             self.start_time if chunk.start_time is None else chunk.start_time,

@@ -59,7 +59,7 @@ class Engine:
             self._add(name, Atlas.load(extra.path), extra.recognizer, extra.embedder)
         self._add_people()
 
-    def with_current_people(self) -> "Engine":
+    def with_current_people(self) -> Engine:
         """Return an engine with the same plugins, which has read the people's file again."""
         engine = copy(self)
         engine.recognizers = {k: each for k, each in self.recognizers.items() if k != PEOPLE}

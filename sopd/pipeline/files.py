@@ -65,8 +65,8 @@ class FileEmbedder:
         full_only = host.config.window.model_copy(update={"first": None})
         self.config, self._speed = host.config.model_copy(update={"window": full_only}), speed
         self._detect = calls.Detector() if self.config.crops else calls.Detector.of(host)
-        self.embedder = embedder or calls.Embedder(host.plugin("embedder"))
-        self.identity, self.provenance = self.embedder.identity, self.embedder.provenance
+        self._embedder = embedder or calls.Embedder(host.plugin("embedder"))
+        self.identity, self.provenance = self._embedder.identity, self._embedder.provenance
         self.describer = calls.Describer(host.plugin("describer")) if describe else None
         self._plugins = [plugin for plugin in host.loaded if _HOOKS & plugin.hooks.keys()]
         self._describers = [
@@ -84,9 +84,9 @@ class FileEmbedder:
         always = dict.fromkeys(("embeddings", "spans", "channels"), recipe)
         return always | (described if self.describer else {})
 
-    def at_speed(self, speed: float) -> "FileEmbedder":
+    def at_speed(self, speed: float) -> FileEmbedder:
         """Return one with the same plugins that plays each file faster or slower."""
-        return FileEmbedder(self.embedder.plugin.host, self.embedder, speed)
+        return FileEmbedder(self._embedder.plugin.host, self._embedder, speed)
 
     def __call__(self, paths: Sequence[Path]) -> EmbeddedFiles:
         found: dict[str, list[list[Any]]] = {str(path): [] for path in paths}
@@ -118,7 +118,7 @@ class FileEmbedder:
 
     def _embed(self, windows: Sequence[Window]) -> list[tuple[str, list[Any]]]:
         """Return each window's file, and its row of each field of `FileWindows`."""
-        embeddings = self.embedder.each([w.samples for w in windows], self.config.window.seconds)
+        embeddings = self._embedder.each([w.samples for w in windows], self.config.window.seconds)
         channels, paths = zip(*(window.stream.split(" ", 1) for window in windows), strict=True)
         spans = [(window.start, window.end) for window in windows]
         fields: list[Any] = [embeddings, spans, [[int(channel)] for channel in channels]]
@@ -164,7 +164,7 @@ class FileEmbedder:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the config alone: a cluster's worker loads the plugins for itself."""
-        plugin = self.embedder.plugin
+        plugin = self._embedder.plugin
         choice = PluginChoice.named(plugin.name, {**plugin.options, **self.provenance.options})
         config = self.config.model_copy(update={"embedder": choice})
         return _OnWorker, (config, self._speed, bool(self.describer), self.provenance)

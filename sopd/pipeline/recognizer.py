@@ -86,7 +86,7 @@ class Recognizer:
 
     def verdicts(self, embeddings: Floats, seconds: Floats | None = None) -> list[Verdict]:
         recognitions = self.recognitions(embeddings, seconds)
-        return list(map(self._verdict, recognitions, self._nearest(embeddings)))
+        return list(map(self._verdict, recognitions, self._nearest(embeddings), strict=True))
 
     def _nearest(self, embeddings: Floats) -> Sequence[Recording | None]:
         """Return each one's nearest known recording, if that is wanted and the atlas keeps them."""

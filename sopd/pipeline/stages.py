@@ -22,7 +22,7 @@ _Steps = Iterator[EventModel | Step[EventModel]]
 class Stream:
     """One stream, as one stage sees it. Every hook of a stage gets this."""
 
-    def __init__(self, start: StreamStart, stage: Plugin, stages: "Stages") -> None:
+    def __init__(self, start: StreamStart, stage: Plugin, stages: Stages) -> None:
         self.id, self.rate = start.stream, start.rate
         self.state: Any = {}
         """The stage's own, for this stream. It starts as an empty dict, and may be replaced."""

@@ -6,27 +6,24 @@ if the daemon has to abandon the thread that runs the step.
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 from sopd.base.errors import OutOfTimeError, SopdError
 from sopd.base.events import Error
 
 HOOK_FAILURES = SopdError, OutOfTimeError
 
-T = TypeVar("T")
-T_co = TypeVar("T_co", covariant=True)
-
 
 @dataclass(slots=True)
-class Step(Generic[T_co]):
-    run: Callable[[], Iterable[T_co]]
-    recover: Callable[[Exception], Iterable[T_co]]
+class Step[T]:
+    run: Callable[[], Iterable[T]]
+    recover: Callable[[Exception], Iterable[T]]
     """Gives the remaining results if a hook fails or hangs during `run`."""
     start: Callable[[], None] | None = None
     """Begins the work on another core. Only a caller with other work to do first need call it."""
 
 
-def without_results(
+def without_results[T](
     action: Callable[[], None], recover: Callable[[Exception], Iterable[T]]
 ) -> Step[T]:
     def run() -> list[T]:
@@ -42,10 +39,10 @@ def reported(error: Exception | None, stream: str | None = None) -> list[Error]:
 
 
 class Perform(Protocol):
-    def __call__(self, items: Iterable[T | Step[T]], /) -> Iterable[T]: ...
+    def __call__[T](self, items: Iterable[T | Step[T]], /) -> Iterable[T]: ...
 
 
-def perform(items: Iterable[T | Step[T]]) -> Iterator[T]:
+def perform[T](items: Iterable[T | Step[T]]) -> Iterator[T]:
     """Replace each step with its results, and pass the other items on."""
     for item in items:
         if isinstance(item, Step):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields
 from functools import cached_property
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import xxhash
@@ -32,7 +32,6 @@ from sopd.tasks.refitting import FOLDS, known_groups, refitted
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 DEFAULT_REFITS = 20
 MOST_ROWS_FOR_DEFAULT_REFITS = 3000
@@ -44,7 +43,7 @@ class _Searched(Atlas):
     """An atlas that finds the unseen rows' neighbours once, for all the recognizers."""
 
     @classmethod
-    def of(cls, atlas: Atlas) -> "_Searched":
+    def of(cls, atlas: Atlas) -> _Searched:
         return cls(**{field.name: getattr(atlas, field.name) for field in fields(atlas)})
 
     def search(self, unseen: Floats) -> None:
@@ -126,7 +125,7 @@ def score_recognizers(
     return results
 
 
-def _over_refits(
+def _over_refits[T](
     score: Callable[[Atlas], T], engine: Engine, count: int | None, unseen: int
 ) -> list[T]:
     """Score `count` refitted atlases. By default, score some if that is quick and can be done."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,7 @@ class StoredTurns:
     keeper: Plugin
 
     @classmethod
-    def of(cls, config: Config, file: Path | None = None) -> "StoredTurns":
+    def of(cls, config: Config, file: Path | None = None) -> StoredTurns:
         """Use a history file, or else the config's history, or else the user's own."""
         keepers = (
             sink
@@ -49,8 +49,8 @@ class StoredTurns:
         if not self.keeper.implements("sopd_amend"):
             return 0
         turns, count = filter(where, self.newest_first(query)), 0
-        while some := [named(turn, name) for turn in islice(turns, _PAGE)]:
-            self.keeper.notify("sopd_amend", events=some)
+        for some in batched(turns, _PAGE, strict=False):
+            self.keeper.notify("sopd_amend", events=[named(turn, name) for turn in some])
             count += len(some)
         return count
 

@@ -28,8 +28,6 @@ class TrainingJob:
     teacher: Callable[..., Floats] | None = None
     """Computes the teacher's embedding of each recording, played at `speed`. It may take long."""
     teacher_fingerprint: str = ""
-    ask_teacher: Callable[[Floats], Floats] | None = None
-    """Returns the teacher's embeddings of any windows, shaped (windows, samples)."""
 
 
 def train(corpus: Corpus, output: Path, config: Config) -> Mapping[str, Any]:
@@ -37,16 +35,16 @@ def train(corpus: Corpus, output: Path, config: Config) -> Mapping[str, Any]:
     if not corpus.paths or not all(speakers) or len(set(speakers)) < 2:
         raise SopdError("training needs recordings of two or more people, each with a `speaker`")
     student = Host(config).plugin("embedder")
-    teach, fingerprint, ask = None, "", None
+    teach, fingerprint = None, ""
     if config.train.teacher:
         lesson = config.model_copy(update={"embedder": config.train.teacher, "channel": "mix"})
         teacher = whole_file_embedder(lesson)
         teach = partial(_teach, corpus, teacher)
-        fingerprint, ask = str(teacher.provenance.fingerprint), teacher.embedder
+        fingerprint = str(teacher.provenance.fingerprint)
     folder = output.with_name(f"{output.name}.training")
     folder.mkdir(exist_ok=True)
     keep_freed_memory()
-    job = TrainingJob(corpus, config.train, output, folder, teach, fingerprint, ask)
+    job = TrainingJob(corpus, config.train, output, folder, teach, fingerprint)
     return student.call("sopd_train", dict, job=job)
 
 

@@ -75,7 +75,7 @@ class _Quantity:
             np.log(np.where(values > 0, values, np.nan)) if measure.logarithmic else values
         )
         known = self._values[np.isfinite(self._values)]
-        self._resolution = measure.resolution or (known.std() / 10 if len(known) else 0) or 1
+        self._resolution = float(measure.resolution or (known.std() / 10 if len(known) else 0) or 1)
 
     def __call__(self, inside: _Side, outside: _Side) -> Iterator[_Result]:
         a, b = self._by_speaker(inside), self._by_speaker(outside)

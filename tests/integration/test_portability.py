@@ -24,7 +24,7 @@ for module, names in lacking.items():
     for name in names.split():
         delattr(module, name)
 sys.modules.update(dict.fromkeys(["fcntl", "grp", "pwd", "resource", "termios"]))
-sys.platform = "win32"
+sys.platform, os.process_cpu_count = "win32", os.cpu_count
 from sopd.cli.main import main
 main()
 """

@@ -4,7 +4,8 @@ import soundfile
 import torch
 
 import sopd
-from helpers import PLUGINS, RATE, refusal, run, run_json
+from helpers import PLUGINS, RATE, refusal, run, run_json, tone
+from sopd.corpus import open_corpus
 from sopd_plugins.common.cosines import unit
 from sopd_plugins.embedders.resnetse34l import checkpoints
 from sopd_plugins.embedders.resnetse34l.eager import EagerNetwork
@@ -12,6 +13,9 @@ from sopd_plugins.embedders.resnetse34l.metadata import Metadata
 from sopd_plugins.embedders.resnetse34l.network import ResNetSE34L
 from sopd_plugins.embedders.resnetse34l.plugin import ResNet
 from sopd_plugins.embedders.resnetse34l.pooling import BlockPooling
+from sopd_plugins.embedders.resnetse34l.training.augmentation import Augmenter
+from sopd_plugins.embedders.resnetse34l.training.batches import Batches
+from sopd_plugins.embedders.resnetse34l.training.recordings import Recordings
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +46,7 @@ def train(manifest, output, *arguments, **keys):
 def test_training_learns_from_speakers_a_teacher_and_a_label(manifest, tmp_path):
     options = "--teacher", PLUGINS / "centroid.py"
     keys = {"separate": "gender", "stretch": 2, "speeds": [1, 1.05], "augment": False}
-    keys |= {"margin": 0.2, "teach_crops": 0.5}
+    keys["margin"] = 0.2
     (early,) = run_json(*train(manifest, tmp_path / "early", *options, steps=2, **keys))
     (late,) = run_json(*train(manifest, tmp_path / "late", *options, steps=80, **keys))
     assert set(late["losses"]) == {"speaker", "margin", "distillation", "separation"}
@@ -98,6 +102,14 @@ def test_a_time_budget_ends_the_run_and_a_longer_one_resumes_it(manifest, tmp_pa
     )
 
     assert "another corpus" in refusal(*train(manifest, tmp_path / "w", separate="gender"))
+
+
+def test_worker_processes_draw_the_batches_that_the_trainer_would(manifest, tmp_path):
+    recordings = Recordings(open_corpus(manifest), tmp_path, [1, 1.1])
+    batches = Batches(recordings, Augmenter(np.eye(1, 801, dtype="f4"), tone(50, 2)), 4, seed=0)
+    here, there = (list(batches.load([(0, 1), (1, 1), (2, 2)], workers)) for workers in (0, 1))
+    torch.testing.assert_close(there, here, atol=0.02, rtol=0)  # A codec may round either way.
+    assert not torch.equal(here[0].crops, here[1].crops)
 
 
 def test_training_without_speakers_says_what_it_needs(tmp_path):

@@ -18,7 +18,7 @@ def declared():
     return [*map(Requirement, project["dependencies"] + extras["mqtt"] + extras["web"])]
 
 
-@pytest.mark.parametrize("python", ["3.11", "3.12", "3.13", "3.14"])
+@pytest.mark.parametrize("python", ["3.14", "3.15"])
 @pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
 def test_the_lock_satisfies_every_dependency_but_torch(python, machine):
     versions = locked(

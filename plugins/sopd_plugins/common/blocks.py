@@ -3,14 +3,11 @@
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
 from threading import Lock
-from typing import Generic, TypeVar
 
 import numpy as np
 from xxhash import xxh3_128_digest
 
 import sopd
-
-R = TypeVar("R")
 
 
 def blocks_of(samples: sopd.Floats, size: int) -> list[sopd.Floats]:
@@ -25,7 +22,7 @@ def blocks_of(samples: sopd.Floats, size: int) -> list[sopd.Floats]:
     return [*blocks, samples[-size:]] if len(samples) % size >= size // 8 else blocks
 
 
-class BlockCache(Generic[R]):
+class BlockCache[R]:
     """Keeps the results for the latest blocks, by their content. Any thread may use it.
 
     The default capacity holds eight blocks for each of the daemon's 1,024 streams.

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 DeviceName = Annotated[str, Field(pattern=r"^(cpu|cuda(:\d+)?)$")]
 
 
-def torch_device(name: str, cores: int | None = None) -> "torch.device":
+def torch_device(name: str, cores: int | None = None) -> torch.device:
     """Set torch's thread count, and return the named device after checking that it exists."""
     import torch
 

@@ -62,13 +62,13 @@ class _Memory:
     tail: sopd.Floats = field(default_factory=lambda: np.zeros(CONTEXT, np.float32))
     lstm: sopd.Floats = field(default_factory=lambda: np.zeros((2, _UNITS), np.float32))
     quiet: int = 0
-    started: "_Run | None" = None
+    started: _Run | None = None
 
 
 class _Run:
     """A request to a compiled model. It goes back to `idle` afterwards, and is used again."""
 
-    def __init__(self, compiled: Any, idle: list["_Run"]) -> None:
+    def __init__(self, compiled: Any, idle: list[_Run]) -> None:
         self.request, self._idle = compiled.create_infer_request(), idle
         self._inputs = [tensor.data.squeeze() for tensor in self.request.input_tensors]
         self._outputs = [tensor.data.squeeze() for tensor in self.request.output_tensors]

@@ -137,13 +137,13 @@ def forget(
         say(f"forgot {name}")
 
 
-def _file(config: "Config") -> Path:
+def _file(config: Config) -> Path:
     if config.people is None:
         raise sopd.SopdError("the config has `people: null`; give --people FILE")
     return config.people
 
 
-def _may_fetch(weights: "sopd.Weights") -> bool:
+def _may_fetch(weights: sopd.Weights) -> bool:
     """Ask, if there is a terminal to ask in."""
     question = f"{weights.name} names people far better. Download it from {weights.url}?"
     return sys.stdin.isatty() and sys.stderr.isatty() and confirm(question, err=True)

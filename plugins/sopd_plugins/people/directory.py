@@ -34,7 +34,7 @@ class Directory:
         self._embedding = Lock()
 
     @classmethod
-    def of(cls, daemon: sopd.Daemon) -> "Directory":
+    def of(cls, daemon: sopd.Daemon) -> Directory:
         directory: Directory = daemon.shared.setdefault(__name__, cls(daemon))
         return directory
 

@@ -24,7 +24,7 @@ class HeardVoice:
     """The fingerprint of the embedder."""
     since: float
     """No turn of this voice was published before this Unix time."""
-    latest: "HeardTurn" = field(init=False, repr=False)
+    latest: HeardTurn = field(init=False, repr=False)
     excerpts: Excerpts = ()
     turns: int = 0
     seconds: float = 0
@@ -52,7 +52,7 @@ class HeardVoices:
         self._lock = Lock()
 
     @classmethod
-    def of(cls, shared: dict[str, Any]) -> "HeardVoices":
+    def of(cls, shared: dict[str, Any]) -> HeardVoices:
         heard: HeardVoices = shared.setdefault(__name__, cls())
         return heard
 

@@ -21,11 +21,11 @@ class Enrolment:
     """Takes up changes to the people's file, and enrols voices that the daemon has just heard."""
 
     @sopd.hookimpl
-    def sopd_open(self, daemon: "sopd.Daemon") -> None:
+    def sopd_open(self, daemon: sopd.Daemon) -> None:
         daemon.answer("enrol", lambda request: sopd.in_background(_enrol, request, daemon))
 
     @sopd.hookimpl
-    def sopd_serve(self, daemon: "sopd.Daemon") -> None:
+    def sopd_serve(self, daemon: sopd.Daemon) -> None:
         from sopd_plugins.people.directory import Directory
 
         directory = Directory.of(daemon)
@@ -51,7 +51,7 @@ def _version(path: Path | None) -> object:
     return file and (file.st_ino, file.st_mtime_ns, file.st_size)
 
 
-def _enrol(given: dict[str, Any], daemon: "sopd.Daemon") -> dict[str, Any]:
+def _enrol(given: dict[str, Any], daemon: sopd.Daemon) -> dict[str, Any]:
     from sopd_plugins.people.directory import Directory
 
     request, path = validated(_Request, given, "the request"), daemon.engine().config.people

@@ -31,7 +31,7 @@ class Take:
     windows: list[sopd.Floats]
 
     @classmethod
-    def of(cls, origin: str, windows: Iterable[sopd.Window]) -> "Take":
+    def of(cls, origin: str, windows: Iterable[sopd.Window]) -> Take:
         speech, kept, step = Coverage(sopd.SAMPLE_RATE), [], 1
         for index, window in enumerate(windows):
             for start, end in window.voiced:

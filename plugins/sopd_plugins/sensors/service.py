@@ -10,7 +10,7 @@ class SensorNetwork:
     events = Groups, GroupRecognition
 
     @sopd.hookimpl
-    def sopd_open(self, daemon: "sopd.Daemon") -> None:
+    def sopd_open(self, daemon: sopd.Daemon) -> None:
         from sopd_plugins.sensors.coordinator import Coordinator
 
         self._coordinator = Coordinator(daemon)

@@ -45,7 +45,7 @@ class LiveFeed:
     """
 
     def __init__(
-        self, stream: str, capture: Callable[["LiveFeed", Event], None], can_wait: bool = False
+        self, stream: str, capture: Callable[[LiveFeed, Event], None], can_wait: bool = False
     ) -> None:
         self._stream, self._capture, self._can_wait = stream, capture, can_wait
         self.is_live = None if can_wait else True

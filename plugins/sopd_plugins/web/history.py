@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from itertools import chain, islice
+from itertools import batched, chain
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
@@ -83,7 +83,7 @@ def _no_history() -> RefusedError:
 
 
 def _blocks(turns: Iterator[sopd.Event]) -> Iterator[str]:
-    while some := list(islice(turns, _ROWS_AT_ONCE)):
+    for some in batched(turns, _ROWS_AT_ONCE, strict=False):
         yield "".join(f"{sopd.csv_line(_row(turn))}\r\n" for turn in some)
 
 

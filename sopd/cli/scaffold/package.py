@@ -22,7 +22,7 @@ name = "sopd-$name"
 version = "0.1.0"
 description = "A $role for sopd"
 readme = "README.md"
-requires-python = ">=3.11"
+requires-python = ">=3.14"
 dependencies = ["sopd"]
 
 [project.optional-dependencies]

@@ -113,7 +113,7 @@ def test_joined_files_are_heard_to_the_end_even_if_the_rate_changes(
 @pytest.mark.parametrize("rates", [(8000, 48_000, 8000), (44_100, 16_000, 96_000)])
 def test_joined_flac_files_lose_and_repeat_nothing(clip, hear, rates):
     pieces = np.split(clip, 3)
-    samples, gaps = hear(b"".join(map(encoded, pieces, ["flac"] * 3, rates)))
+    samples, gaps = hear(b"".join(map(encoded, pieces, ["flac"] * 3, rates, strict=True)))
     assert (len(samples), gaps) == (pytest.approx(len(clip), abs=4), [])
     assert [when(piece, samples) for piece in pieces] == pytest.approx([0, 2, 4], abs=0.001)
 

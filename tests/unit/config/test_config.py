@@ -109,3 +109,8 @@ def test_ordinary_aliases_work(load):
 def test_endless_nesting_is_refused(load):
     with pytest.raises(sopd.SopdError, match="not valid YAML"):
         load("sinks: " + "[\n" * 600)
+
+
+def test_an_option_is_kept_when_its_plugin_is_named_after_it():
+    config = load_config(None, {"embedder.precision": "float32", "embedder": "campplus"})
+    assert (config.embedder.name, config.embedder.options) == ("campplus", {"precision": "float32"})

@@ -40,7 +40,7 @@ class Points:
     def __len__(self) -> int:
         return len(self.cores)
 
-    def __getitem__(self, rows: sopd.Ints) -> "Points":
+    def __getitem__(self, rows: sopd.Ints) -> Points:
         return Points(self.sketch[rows], self.cores[rows])
 
     def reachability(self, pairs: sopd.Ints, distances: sopd.Floats) -> Edges:
@@ -98,7 +98,7 @@ class _Scan:
     """For each position, the height at which it joins the one before it."""
 
     @classmethod
-    def along(cls, points: Points, draft: sopd.Dendrogram) -> "_Scan":
+    def along(cls, points: Points, draft: sopd.Dendrogram) -> _Scan:
         places, gaps = draft.line
         gaps = np.concatenate([[np.inf], gaps])
         # Skip duplicates of the previous point. They already have a zero-length edge, and their

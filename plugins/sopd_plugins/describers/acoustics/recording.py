@@ -43,7 +43,7 @@ def noise(spectrogram: Spectrogram) -> float:
     """Return the power of the noise against that of the speech in dB, by minimum statistics."""
     floor = _FLOOR_BIAS * spectrogram.floor[1:].sum()
     speech = max(spectrogram.average[1:].sum() - floor, floor / 10)
-    return max(float(decibels(floor / speech)), _QUIETEST_DECIBELS)
+    return max(float(decibels(np.asarray(floor / speech))), _QUIETEST_DECIBELS)
 
 
 def reverberation(spectrogram: Spectrogram) -> float:

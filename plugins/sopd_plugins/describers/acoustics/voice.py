@@ -135,4 +135,4 @@ def _first_formants(power: sopd.Floats, count: int) -> sopd.Floats:
     is_peak = (middle > curvature[:, :-2]) & (middle >= curvature[:, 2:]) & (middle > 0.005)
     is_peak = is_peak[is_peak.sum(axis=1) >= count]
     peaks = np.nonzero(is_peak & (is_peak.cumsum(axis=1) <= count))[1] + 2
-    return peaks.reshape(-1, count) * (_FORMANT_CEILING / 128)
+    return np.asarray(peaks.reshape(-1, count) * (_FORMANT_CEILING / 128))

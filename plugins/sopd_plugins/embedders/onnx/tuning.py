@@ -59,7 +59,7 @@ def load_tuned(model: Any, front_end: FrontEnd, fingerprint: str, may_round: boo
     folder = platformdirs.user_cache_path("sopd") / "onnx" / key.hexdigest()[:24]
     with suppress(OSError, ValueError, RuntimeError):  # Absent or damaged.
         return _read(folder)
-    log.info("tuning the network for this CPU, which is done once")
+    log.info("preparing the network for this CPU, which is done once")
     tuned = tune(model, front_end, may_round)
     with suppress(OSError, RuntimeError):  # Without a cache, the next start only takes longer.
         _write(tuned, folder)

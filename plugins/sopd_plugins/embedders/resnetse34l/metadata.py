@@ -24,7 +24,7 @@ class Metadata:
     """These three are as in `sopd.Identity`."""
 
     @classmethod
-    def of(cls, path: Path) -> "Metadata":
+    def of(cls, path: Path) -> Metadata:
         with _opened(path) as file:
             text = (file and file.metadata()) or {}
         return TypeAdapter(cls).validate_json(text.get("sopd", "{}"))

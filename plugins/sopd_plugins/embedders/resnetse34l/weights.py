@@ -17,8 +17,8 @@ from sopd_plugins.embedders.resnetse34l.sizes import BANDS, FFT_SIZE, WINDOW_SIZ
 NETWORK, _LOSS = "__S__.", "__L__."
 """The prefixes of a file's keys."""
 WINDOW, FILTERBANK = "torchfb.spectrogram.window", "torchfb.mel_scale.fb"
-_TORCH_SIGNATURES = b"PK", b"\x80"
-"""A zip archive, or the pickle that torch wrote before version 1.6."""
+_ZIP, _PICKLE = b"PK", b"\x80"
+"""How torch's files begin, from version 1.6 on and before it."""
 
 
 def read_weights(path: Path) -> dict[str, sopd.Floats]:
@@ -62,7 +62,9 @@ def _parse(data: bytes) -> Any:
     header = data[: 8 + int.from_bytes(data[:8], "little")]
     if is_safetensors and b'"BF16"' not in header:  # NumPy has no such type.
         return safetensors.numpy.load(data)
-    if not is_safetensors and not data.startswith(_TORCH_SIGNATURES):
+    if not is_safetensors and data.startswith(_PICKLE):
+        return sopd.read_old_checkpoint(data)
+    if not is_safetensors and not data.startswith(_ZIP):
         raise ValueError("unknown format")  # Installing torch would not help.
     with from_torch():
         import torch

@@ -15,7 +15,7 @@ class Reach:
     confidences: sopd.Floats
 
     @classmethod
-    def learn(cls, trials: Trials, is_right: np.ndarray, horizon: float) -> "Reach":
+    def learn(cls, trials: Trials, is_right: np.ndarray, horizon: float) -> Reach:
         """Fit a falling curve to the trials. It is 1 at distance 0, and 0 beyond the horizon."""
         order = np.argsort(trials.distances)
         distances, weights = trials.distances[order], trials.weights[order]

@@ -33,12 +33,12 @@ class Trials:
     weights: sopd.Floats
 
     @classmethod
-    def leaving_out(cls, groups: sopd.Ints, rows: sopd.Ints, members: Members) -> "Trials":
+    def leaving_out(cls, groups: sopd.Ints, rows: sopd.Ints, members: Members) -> Trials:
         """Find each row's nearest neighbour outside its own group."""
         nearest, distances = members.nearest(members.known[rows], apart=(groups[rows], groups))
         # Every group has the same weight, however many rows it has.
         weights = 1 / np.bincount(groups[rows])[groups[rows]]
         return cls(rows, nearest, distances, weights)[np.isfinite(distances)]
 
-    def __getitem__(self, chosen: np.ndarray) -> "Trials":
+    def __getitem__(self, chosen: np.ndarray) -> Trials:
         return Trials(*(column[chosen] for column in vars(self).values()))

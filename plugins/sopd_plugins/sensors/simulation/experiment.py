@@ -149,7 +149,7 @@ def _scores(
         distances = scoring.source_distances(scene, weighted)
         nearest = scoring.nearest_clusters(distances)
         each = distances[np.arange(len(nearest)), nearest]
-        scores["distance_by_v", name] = each.mean()
+        scores["distance_by_v", name] = float(each.mean())
         choices = {
             "nearest": nearest,
             "confident": scoring.most_confident(weighted, guesses, len(nearest)),
@@ -162,7 +162,7 @@ def _scores(
                 scores["gender", way, name, metric] = value
         if name == f"{threshold:g}":
             scores |= {("distance_by_source", str(i + 1)): value for i, value in enumerate(each)}
-            scores["distance",] = each.mean()
+            scores["distance",] = float(each.mean())
             scores["gender_accuracy",] = scores["gender", "nearest", name, "accuracy"]
             scores["gender_f1",] = scores["gender", "nearest", name, "f1"]
             chosen_groups = [weighted[index] for index in set(nearest)]

@@ -30,7 +30,7 @@ class Scene:
         """For each node, the source whose impulse response peaks first."""
         return np.asarray(np.abs(self.responses).argmax(axis=2).argmin(axis=0))
 
-    def with_sources(self, count: int) -> "Scene":
+    def with_sources(self, count: int) -> Scene:
         if count > len(self.sources):
             raise sopd.SopdError(f"the scene has only {len(self.sources)} sources")
         kept = np.ones(len(self.nodes), bool)
@@ -67,7 +67,7 @@ def load_scene(path: Path) -> Scene:
             responses = np.stack(
                 [soxr.resample(each.T, rate, sopd.SAMPLE_RATE).T for each in responses]
             )
-    except (ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile):
+    except ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile:
         raise sopd.SopdError(
             f"{path} must be an .npz of `rirs` (sources, nodes, samples), "
             "the positions `sources` and `nodes` in metres, and `rate`"

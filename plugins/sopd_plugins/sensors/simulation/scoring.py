@@ -49,7 +49,7 @@ def verdict(group: sopd.Group, is_female: np.ndarray, guesses: sopd.Floats) -> V
     Predictions are weighted by membership value, and confidence breaks their ties.
     """
     tie_breaker = (guesses.mean(axis=1) - 0.5) / 1000
-    votes = ((guesses > 0.5).mean(axis=1) + tie_breaker > 0.5) + tie_breaker
+    votes = tie_breaker + ((guesses > 0.5).mean(axis=1) + tie_breaker > 0.5)
     return is_truly_female(group, is_female), _weighted(group, votes) > 0.5
 
 

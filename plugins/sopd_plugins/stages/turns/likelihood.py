@@ -32,16 +32,16 @@ class Sample:
     spectra: sopd.Floats
     seconds: float
 
-    def __add__(self, other: "Sample") -> "Sample":
+    def __add__(self, other: Sample) -> Sample:
         return Sample(
             self.total + other.total, self.spectra + other.spectra, self.seconds + other.seconds
         )
 
-    def capped(self, seconds: float) -> "Sample":
+    def capped(self, seconds: float) -> Sample:
         share = min(1, seconds / self.seconds)
         return Sample(self.total * share, self.spectra * share, self.seconds * share)
 
-    def mean_cosine(self, other: "Sample") -> float:
+    def mean_cosine(self, other: Sample) -> float:
         return float(self.total @ other.total) / (self.seconds * other.seconds)
 
     @cached_property
@@ -52,7 +52,7 @@ class Sample:
     def spectrum(self) -> sopd.Floats:
         return self.spectra / self.seconds
 
-    def spectral_distance(self, other: "Sample") -> float:
+    def spectral_distance(self, other: Sample) -> float:
         """Return the mean squared difference, from which the stream's own colouring cancels."""
         difference = self.spectrum - other.spectrum
         return float(difference @ difference) / len(difference)

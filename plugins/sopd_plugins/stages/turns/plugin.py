@@ -16,21 +16,21 @@ class Turns:
     summary = TalkTime
 
     @sopd.hookimpl
-    def sopd_on_start(self, stream: "sopd.Stream") -> None:
+    def sopd_on_start(self, stream: sopd.Stream) -> None:
         # Here, because clients import this module for its events alone.
         from sopd_plugins.stages.turns.conversation import Conversation
 
         stream.state = Conversation(stream, stream.config.settings(TurnSettings).refine)
 
     @sopd.hookimpl
-    def sopd_on_window(self, stream: "sopd.Stream", window: "sopd.Window") -> None:
+    def sopd_on_window(self, stream: sopd.Stream, window: sopd.Window) -> None:
         stream.state.hear(window)
 
     @sopd.hookimpl
-    def sopd_on_speech(self, stream: "sopd.Stream", speech: "sopd.Speech") -> None:
+    def sopd_on_speech(self, stream: sopd.Stream, speech: sopd.Speech) -> None:
         if not speech.active:
             stream.state.pause(speech.at)
 
     @sopd.hookimpl
-    def sopd_on_end(self, stream: "sopd.Stream") -> None:
+    def sopd_on_end(self, stream: sopd.Stream) -> None:
         stream.state.end()

@@ -40,6 +40,16 @@ def test_each_layout_of_the_authors_trainer_loads(state, tmp_path, nest, prefix)
     assert torch.equal(checkpoints.load(tmp_path / "w.model").trunk.fc.bias, state["__S__.fc.bias"])
 
 
+def test_the_format_of_torch_before_1_6_loads_and_is_refused_when_cut_short(state, tmp_path):
+    state["__S__.fc.weight"] = torch.nn.Parameter(torch.randn(130, 512)[2:].T)  # A view.
+    torch.save(state, path := tmp_path / "w.model", _use_new_zipfile_serialization=False)
+    for key, tensor in checkpoints.load(path).trunk.named_parameters():
+        assert torch.equal(tensor, state[f"__S__.{key}"])
+    path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(sopd.SopdError, match="cut short"):
+        checkpoints.load(path)
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [

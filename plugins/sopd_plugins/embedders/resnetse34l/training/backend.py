@@ -84,7 +84,7 @@ def impostors(corpus: sopd.Corpus, embed: Embed) -> tuple[sopd.Cosines, Tensor]:
         normalize(torch.cat([embed(batch) for batch in torch.from_numpy(audio).split(64)]))
         for audio in (crops, *copies)
     )
-    sums = torch.zeros(people.max() + 1, clean.shape[1])
+    sums = torch.zeros(int(people.max()) + 1, clean.shape[1])
     sums.index_add_(0, torch.from_numpy(people), 3 * clean + 2 * room + telephone)
     return measure(clean.numpy(), people), normalize(sums)
 

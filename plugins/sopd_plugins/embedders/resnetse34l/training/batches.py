@@ -9,16 +9,14 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-import sopd
 from sopd_plugins.embedders.resnetse34l.training.recordings import Recordings
 
 
 class Batch(NamedTuple):
     recordings: Tensor
     """(speakers, 2)"""
-    clean: Tensor
-    """A crop of each recording: (speakers * 2, samples)."""
-    distorted: Tensor
+    crops: Tensor
+    """A distorted crop of each recording: (speakers * 2, samples)."""
 
 
 @dataclass
@@ -37,10 +35,7 @@ class Batches(Dataset[Batch]):
         torch.manual_seed(random.integers(2**63))
         pairs = self.recordings.pairs(self.speakers, random)
         clean = self.recordings.crops(pairs.ravel(), seconds, random)
-        return Batch(torch.from_numpy(pairs), clean, self.augment(clean))
+        return Batch(torch.from_numpy(pairs), self.augment(clean))
 
-    def load(self, indices: Iterable[tuple[int, float]], device: torch.device) -> Iterator[Batch]:
-        on_gpu = device.type == "cuda"
-        workers = sopd.available_cores() - 1 if on_gpu else 0
-        loader = DataLoader(self, None, sampler=indices, num_workers=workers, pin_memory=on_gpu)
-        return iter(loader)
+    def load(self, indices: Iterable[tuple[int, float]], workers: int) -> Iterator[Batch]:
+        return iter(DataLoader(self, None, sampler=indices, num_workers=workers))

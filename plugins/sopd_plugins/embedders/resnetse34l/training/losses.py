@@ -1,7 +1,6 @@
 """What the network is asked to learn."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,16 +12,8 @@ from sopd_plugins.embedders.resnetse34l.sizes import DIMENSIONS
 from sopd_plugins.embedders.resnetse34l.training.backend import ridge
 
 
-class Truth(NamedTuple):
-    """What is known of a batch's crops. Both fields are shaped (speakers, utterances, ...)."""
-
-    recordings: Tensor
-    taught: Tensor | None = None
-    """The teacher's embeddings of the crops before they were distorted."""
-
-
 class Loss(nn.Module):
-    """Takes embeddings (speakers, utterances, dimensions) and the truth about them."""
+    """Takes embeddings (speakers, utterances, dimensions) and their recordings' numbers."""
 
     def initialise(self, embeddings: Tensor, recordings: Tensor) -> None:
         """Fit the loss's own parameters to a trained network, which random ones would damage."""
@@ -36,7 +27,7 @@ class AngularPrototypical(Loss):
         # The paper's offset b is left out: it cancels in the softmax.
         self.w = nn.Parameter(torch.tensor(10.0))
 
-    def forward(self, embeddings: Tensor, truth: Truth) -> Tensor:
+    def forward(self, embeddings: Tensor, recordings: Tensor) -> Tensor:
         queries, prototypes = embeddings[:, 0], embeddings[:, 1:].mean(dim=1)
         scores = self.w.clamp(min=1e-6) * normalize(queries) @ normalize(prototypes).T
         speakers = torch.arange(len(scores), device=scores.device)
@@ -63,30 +54,23 @@ class AdditiveMargin(Loss):
         lengths = self.centres[speakers].norm(dim=1, keepdim=True)
         self.centres[speakers] = lengths * normalize(normalize(embeddings, dim=-1).sum(dim=1))
 
-    def forward(self, embeddings: Tensor, truth: Truth) -> Tensor:
-        speakers = self.speaker_of[truth.recordings].flatten()
+    def forward(self, embeddings: Tensor, recordings: Tensor) -> Tensor:
+        speakers = self.speaker_of[recordings].flatten()
         cosines = normalize(embeddings.flatten(0, 1)) @ self.centres.T / self.centres.norm(dim=1)
         margins = torch.zeros_like(cosines).scatter_(1, speakers[:, None], self._margin)
         return self.WEIGHT * cross_entropy(self.SCALE * (cosines - margins), speakers)
 
 
 class Distillation(Loss):
-    """Each crop must point where the teacher puts its recording and its speaker.
-
-    `crop_share` of that target is instead where the teacher puts the crop itself. Such targets
-    never repeat, so a long run on a small corpus cannot learn them by heart.
-    """
+    """Each crop must point where the teacher puts its recording and its speaker."""
 
     WEIGHT = 4.0
-    mean: Tensor
     targets: Tensor
 
-    def __init__(self, teacher: sopd.Floats, speaker_of: sopd.Ints, crop_share: float) -> None:
+    def __init__(self, teacher: sopd.Floats, speaker_of: sopd.Ints) -> None:
         super().__init__()
-        self._crop_share = crop_share
         voices = normalize(torch.from_numpy(teacher).float())
-        self.register_buffer("mean", voices.mean(dim=0), persistent=False)
-        voices = normalize(voices - self.mean)
+        voices = normalize(voices - voices.mean(dim=0))
         speakers = torch.from_numpy(speaker_of)
         centres = normalize(torch.zeros_like(voices).index_add(0, speakers, voices))
         self.register_buffer("targets", normalize(voices + centres[speakers]), persistent=False)
@@ -97,13 +81,9 @@ class Distillation(Loss):
         rows, targets = normalize(embeddings.flatten(0, 1)), self.targets[recordings.flatten()]
         self.projection.weight.copy_(ridge(rows, targets).T)
 
-    def forward(self, embeddings: Tensor, truth: Truth) -> Tensor:
-        targets = self.targets[truth.recordings]
-        if truth.taught is not None:
-            crops = normalize(normalize(truth.taught, dim=-1) - self.mean, dim=-1)
-            targets = targets.lerp(crops, self._crop_share)
-        cosines = torch.cosine_similarity(self.projection(embeddings), targets, dim=-1)
-        return self.WEIGHT * (1 - cosines).mean()
+    def forward(self, embeddings: Tensor, recordings: Tensor) -> Tensor:
+        projected = normalize(self.projection(embeddings), dim=-1)
+        return self.WEIGHT * (1 - (projected * self.targets[recordings]).sum(dim=-1)).mean()
 
 
 class Separation(Loss):
@@ -125,8 +105,8 @@ class Separation(Loss):
         signs = self.signs[recordings]
         self.direction.copy_(ridge(normalize(embeddings[signs != 0]), signs[signs != 0]))
 
-    def forward(self, embeddings: Tensor, truth: Truth) -> Tensor:
-        signs = self.signs[truth.recordings]
+    def forward(self, embeddings: Tensor, recordings: Tensor) -> Tensor:
+        signs = self.signs[recordings]
         errors = normalize(embeddings, dim=-1) @ self.direction - signs
         # Unknown rows have the sign 0. An absolute error lets wrong labels pull little.
         return (errors * signs).abs().mean()

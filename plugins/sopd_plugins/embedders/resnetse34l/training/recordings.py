@@ -39,7 +39,7 @@ class Recordings:
         self._lengths = np.tile(lengths, len(speeds))
         self._starts = np.tile(np.cumsum(lengths) - lengths, len(speeds))
         self._speeds = np.repeat(speeds, len(lengths))
-        self._samples = np.memmap(pcm, np.int16, "r")
+        self._pcm = pcm
         names, people = np.unique(corpus.columns["speaker"], return_inverse=True)
         self.speaker_of = np.concatenate([people + n * len(names) for n in range(len(speeds))])
         order = np.argsort(self.speaker_of, kind="stable")
@@ -69,8 +69,9 @@ class Recordings:
         speeds = self._speeds[recordings]
         lengths = np.minimum(self._lengths[recordings], np.ceil(wanted * speeds).astype(int))
         starts = self._starts[recordings] + random.integers(self._lengths[recordings] - lengths + 1)
+        samples = np.memmap(self._pcm, np.int16, "r")  # Not kept, or each worker would get a copy.
         crops = [
-            np.resize(_played(self._samples[start : start + length], speed), wanted)
+            np.resize(_played(samples[start : start + length], speed), wanted)
             for start, length, speed in zip(starts, lengths, speeds, strict=True)
         ]
         return torch.from_numpy(np.stack(crops))

@@ -15,7 +15,6 @@ class Recipe(Section):
     block: float | None = Field(default=None, ge=0.5, le=10)
     learning_rate: float = Field(default=0.003, gt=0)
     margin: float | None = Field(default=None, ge=0, le=1)
-    teach_crops: float = Field(default=0, ge=0, le=1)
     augment: bool = True
     rooms: int = Field(default=0, ge=0)
     noise: Path | None = None

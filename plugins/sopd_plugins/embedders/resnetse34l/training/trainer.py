@@ -24,7 +24,6 @@ from sopd_plugins.embedders.resnetse34l.training.losses import (
     Distillation,
     Loss,
     Separation,
-    Truth,
 )
 from sopd_plugins.embedders.resnetse34l.training.optimiser import Optimiser
 from sopd_plugins.embedders.resnetse34l.training.recordings import Recordings, cached, digest
@@ -65,10 +64,7 @@ class Trainer:
             self.losses["margin"] = AdditiveMargin(self._recordings.speaker_of, recipe.margin)
         if job.teacher:
             teacher = np.concatenate([job.teacher(speed=speed) for speed in speeds])
-            self.losses["distillation"] = Distillation(
-                teacher, self._recordings.speaker_of, recipe.teach_crops
-            )
-        self._teach = job.ask_teacher if recipe.teach_crops else None
+            self.losses["distillation"] = Distillation(teacher, self._recordings.speaker_of)
         self._batches = Batches(self._recordings, self.augment, recipe.speakers, job.settings.seed)
         self._network = network
         self._learner = nn.ModuleList([network, nn.ModuleDict(self.losses)]).train()
@@ -105,7 +101,8 @@ class Trainer:
 
     def run(self) -> None:
         self._network.train()
-        batches = self._batches.load(self._schedule(), self.device)
+        spare_cores = 0 if self.device.type == "cpu" else sopd.available_cores() - 1
+        batches = self._batches.load(self._schedule(), spare_cores)
         while self.progress < 1:
             until, history = self.seconds + CHECKPOINT_SECONDS, []
             while self.progress < 1 and self.seconds < until:
@@ -126,14 +123,10 @@ class Trainer:
             yield step, max(1, round(seconds / block)) * block if block else seconds
 
     def _step(self, batch: Batch) -> list[float]:
-        shape, taught = batch.recordings.shape, None
-        if self._teach:
-            taught = torch.tensor(self._teach(batch.clean.numpy()), device=self.device)
-            taught = taught.unflatten(0, shape)
-        truth = Truth(batch.recordings.to(self.device), taught)
-        whole, blocks = (x.unflatten(0, shape) for x in self._embed(batch.distorted))
-        alone = torch.stack([self._losses(block, truth) for block in blocks.unbind(dim=2)])
-        losses = torch.lerp(self._losses(whole, truth), alone.mean(dim=0), BLOCK_SHARE)
+        recordings = batch.recordings.to(self.device)
+        whole, blocks = (x.unflatten(0, recordings.shape) for x in self._embed(batch.crops))
+        alone = torch.stack([self._losses(block, recordings) for block in blocks.unbind(dim=2)])
+        losses = torch.lerp(self._losses(whole, recordings), alone.mean(dim=0), BLOCK_SHARE)
         if not losses.isfinite().all():
             raise sopd.SopdError("training diverged; lower train.learning_rate and run it again")
         self._optimiser.step(losses.sum(), self.progress)
@@ -166,12 +159,12 @@ class Trainer:
         alone = trunk.pool(frames := frames.float())[0].unflatten(0, blocks.shape[:2])
         return trunk.pool(frames.reshape(len(crops), -1, frames.shape[2]))[0], alone
 
-    def _losses(self, embeddings: Tensor, truth: Truth) -> Tensor:
+    def _losses(self, embeddings: Tensor, recordings: Tensor) -> Tensor:
         # Speakers must be told apart as the saved network will place them: after the stretch.
         stretched = self.separation.stretched(embeddings) if self.separation else embeddings
         return torch.stack(
             [
-                loss(stretched if name in ("speaker", "margin") else embeddings, truth)
+                loss(stretched if name in ("speaker", "margin") else embeddings, recordings)
                 for name, loss in self.losses.items()
             ]
         )
