@@ -100,7 +100,7 @@ def main() -> None:
 def _command_line(first_argument: str) -> Any:
     """Return sopd's commands. Those of plugins are imported only if they may be wanted."""
     own: Any = typer.main.get_command(app)
-    if first_argument in own.commands:
+    if first_argument in (*own.commands, "--version"):
         return own
     from sopd.base import entry_points
 

@@ -1,5 +1,8 @@
 """The client for programs without asyncio."""
 
+# So that `inspect.signature` works, although some of the types are not imported.
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from os import PathLike

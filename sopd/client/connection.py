@@ -1,5 +1,8 @@
 """What a client can do, for both the blocking client and asyncio's."""
 
+# So that `inspect.signature` works, although some of the types are not imported.
+from __future__ import annotations
+
 import logging
 import time
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterable, Sequence

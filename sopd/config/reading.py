@@ -20,9 +20,14 @@ _NOT_YAML = yaml.YAMLError, ValueError, RecursionError
 def load_config(file: Path | None = None, overrides: Mapping[str, Any] = {}) -> Config:
     """Read a YAML file, then lay dotted keys such as `interpreter.min_score` over it."""
     tree = _read(file) if file else {}
-    # Whole sections first, so that `embedder=NAME` keeps an `embedder.OPTION` that came before it.
-    for dotted, value in sorted(overrides.items(), key=lambda item: item[0].count(".")):
+    earlier: list[str] = []
+    for dotted, value in overrides.items():
         _assign(tree, dotted.split("."), value)
+        # A plugin's bare name replaces the file's options, but not those that were set beside it.
+        for option in earlier if isinstance(value, str) else ():
+            if option.startswith(f"{dotted}.") and option != f"{dotted}.name":
+                _assign(tree, option.split("."), overrides[option])
+        earlier.append(dotted)
     return validated(Config, tree, "config")
 
 

@@ -34,10 +34,3 @@ class Context:
         return event.model_copy(
             update={name: value for name, value in fields.items() if getattr(event, name) is None}
         )
-
-
-def in_context(event: EventModel, contexts: dict[str, Context]) -> EventModel:
-    """Return an event with its stream's context, if it has one."""
-    if not isinstance(event, StreamEvent | Error) or event.stream not in contexts:
-        return event
-    return contexts[event.stream].added_to(event)

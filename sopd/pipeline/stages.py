@@ -6,13 +6,13 @@ from functools import partial
 from typing import Any
 
 from sopd.base.errors import SopdError
-from sopd.base.events import Error, EventModel, Gap, StreamEnd, StreamStart
+from sopd.base.events import Error, EventModel, Gap, StreamEnd, StreamEvent, StreamStart
 from sopd.base.messages import to_json
 from sopd.base.records import Silence, Speech
 from sopd.config.keys import Config
 from sopd.host.host import Plugin
 from sopd.host.loading import is_file
-from sopd.pipeline.context import Context, in_context
+from sopd.pipeline.context import Context
 from sopd.pipeline.engine import Engine, Recognized
 from sopd.pipeline.steps import Step, reported
 
@@ -120,7 +120,11 @@ class Stages:
                 yield self._in_context(record)
 
     def _in_context(self, event: EventModel) -> EventModel:
-        return in_context(event, self._contexts) if self._contexts else event
+        """Return an event with what its stream's sender has said, if anything."""
+        if self._contexts and isinstance(event, StreamEvent | Error):
+            context = self._contexts.get(event.stream or "")
+            return context.added_to(event) if context else event
+        return event
 
     def _change_over(self, name: str) -> _Steps:
         """Give a stream the engine's stages. One that is unchanged keeps its state."""

@@ -1,4 +1,5 @@
 import ast
+import inspect
 
 import sopd
 from helpers import ROOT
@@ -22,3 +23,8 @@ def test_plugins_use_only_public_names():
 
 def test_every_public_name_can_be_imported():
     assert all(getattr(sopd, name) for name in sopd.__all__)
+
+
+def test_the_clients_signatures_can_be_inspected():
+    for client in (sopd.Client, sopd.AsyncClient):
+        assert "samples" in inspect.signature(client.send).parameters

@@ -114,3 +114,4 @@ def test_endless_nesting_is_refused(load):
 def test_an_option_is_kept_when_its_plugin_is_named_after_it():
     config = load_config(None, {"embedder.precision": "float32", "embedder": "campplus"})
     assert (config.embedder.name, config.embedder.options) == ("campplus", {"precision": "float32"})
+    assert load_config(None, {"detector.name": "silero", "detector": None}).detector is None

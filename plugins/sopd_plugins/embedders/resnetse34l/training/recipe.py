@@ -34,6 +34,7 @@ def train(
 def finish(trainer: Trainer, network: ResNetSE34L, job: sopd.TrainingJob) -> None:
     """Fit the linear steps that follow the training itself, and save the weights."""
     recipe, separation = job.settings.recipe(Recipe), trainer.separation
+    torch.manual_seed(job.settings.seed)
     axis = cosines = cohort = speech = None
     if separation and recipe.stretch:
         separation.fold_into(network.trunk.fc)

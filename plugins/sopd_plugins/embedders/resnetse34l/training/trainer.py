@@ -32,7 +32,7 @@ from sopd_plugins.embedders.resnetse34l.training.settings import Recipe
 log = logging.getLogger(__name__)
 
 CHECKPOINT_SECONDS = 60
-_DIFFUSE_RESPONSES = 1000
+_DIFFUSE_RESPONSES, _MOST_WORKERS = 1000, 12
 FINAL_SHARE = 0.2
 """The end of a run uses longer crops, nearer to the windows that the network will meet."""
 BLOCK_SHARE = 0.3
@@ -82,7 +82,10 @@ class Trainer:
     @property
     def progress(self) -> float:
         """From 0 to 1, by whichever budget runs out first."""
-        by_steps = self.steps / self._settings.steps if self._settings.steps else 0
+        return self._progress_at(self.steps)
+
+    def _progress_at(self, step: int) -> float:
+        by_steps = step / self._settings.steps if self._settings.steps else 0
         return max(by_steps, self.seconds / 60 / self._settings.minutes)
 
     @torch.no_grad()
@@ -102,7 +105,7 @@ class Trainer:
     def run(self) -> None:
         self._network.train()
         spare_cores = 0 if self.device.type == "cpu" else sopd.available_cores() - 1
-        batches = self._batches.load(self._schedule(), spare_cores)
+        batches = self._batches.load(self._schedule(), min(spare_cores, _MOST_WORKERS))
         while self.progress < 1:
             until, history = self.seconds + CHECKPOINT_SECONDS, []
             while self.progress < 1 and self.seconds < until:
@@ -119,7 +122,8 @@ class Trainer:
         """Yield each coming step, and the seconds in its crops."""
         recipe, block = self._recipe, self._block
         for step in count(self.steps):
-            seconds = recipe.crop if self.progress < 1 - FINAL_SHARE else recipe.final_crop
+            is_final = self._progress_at(step) >= 1 - FINAL_SHARE
+            seconds = recipe.final_crop if is_final else recipe.crop
             yield step, max(1, round(seconds / block)) * block if block else seconds
 
     def _step(self, batch: Batch) -> list[float]:
