@@ -15,6 +15,9 @@ import sopd  # noqa: E402
 from atlases import TRIOS  # noqa: E402
 from helpers import PLUGINS, RATE, ROOT, FitJob, require, tone  # noqa: E402
 
+# Mirrors of Hugging Face ask for a timeout of decades, which overflows in its HTTP client.
+os.environ["HF_HUB_ETAG_TIMEOUT"] = str(min(int(os.environ.get("HF_HUB_ETAG_TIMEOUT", 10)), 3600))
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
