@@ -16,7 +16,8 @@ import sopd
 from benchmarks.conditions import DATA, RATE
 from benchmarks.measuring import Row, beside, best_of
 
-_WITH_SENKO = "run", "--quiet", "--no-project", "--isolated", "--python=3.13", "--with=senko==0.2.2"
+_RUN = "run", "--quiet", "--no-project", "--isolated", "--python=3.13"
+_SENKO = "--with=senko==0.2.2", "--with=torch<2.15"  # It needs TorchScript, which later ones lack.
 _TIME_SENKO = """
 import sys, timeit, senko
 diarizer = senko.Diarizer(device="cpu")
@@ -28,7 +29,7 @@ def rows(folder: Path) -> Iterator[Row]:
     calls = sorted((DATA / "conversations/calls").glob("*.flac"))
     samples, path = np.concatenate([sopd.read_audio(call) for call in calls]), folder / "calls.wav"
     soundfile.write(path, samples, RATE, "PCM_16")
-    peer = [sys.executable, "-m", "uv", *_WITH_SENKO, "python", "-c", _TIME_SENKO, path]
+    peer = [sys.executable, "-m", "uv", *_RUN, *_SENKO, "python", "-c", _TIME_SENKO, path]
     theirs = float(subprocess.check_output(peer, cwd=folder).split()[-1])
     sopd.analyze(sopd.DEMO_AUDIO)
     # Both are warm. Each runs once, as sopd would remember the blocks of a first run.
