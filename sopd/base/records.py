@@ -317,7 +317,7 @@ class Query:
     """Unix seconds."""
     limit: int = 100
     speaker: str | None = None
-    """Only events with this name as their `labels.speaker`."""
+    """Only events with this name, in any letter case, as their `labels.speaker`."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import random
 import time
 
@@ -23,6 +24,7 @@ def turns():
     return [
         {"type": "turn_end", "time": NOW - number // 3 * 100, "seq": 5000 - number, "voice": "v1"}
         | {"stream": pick.choice(["hall", "@desk"]), "start": 1.0, "end": 1.0 + pick.randint(1, 9)}
+        | {"meta": {"call": number}}
         | {"labels": pick.choice([{"gender": "male"}, {"speaker": "Ann"}, {"speaker": FORMULA}])}
         for number in range(5000)
     ]
@@ -82,7 +84,14 @@ def test_no_cell_of_the_csv_is_a_formula(web):
     assert not any(cell.startswith(("=", "@")) for cell in cells)
 
 
+def test_a_name_matches_in_any_case_and_its_rows_have_the_senders_id(web, turns):
+    text = web.get("/turns.csv", speaker=FORMULA.swapcase()).body.decode("utf-8-sig")
+    found = [json.loads(row["meta"]) for row in csv.DictReader(io.StringIO(text))]
+    assert found == [turn["meta"] for turn in matching(turns, speaker=FORMULA)] != []
+
+
 def test_bad_filters_are_refused(web):
+    assert web.get("/turns.csv?stream=hall&stream=door").refusal == (400, "invalid")
     for filters in ({"limit": 0}, {"limit": 5001}, {"since": "nan"}, {"until": "noon"}):
         assert web.get("/turns", **filters).refusal == (400, "invalid")
     assert [event["type"] for event in web.get("/history", type="gap").body] == ["gap"]

@@ -101,10 +101,11 @@ class History:
         if query.types:
             terms[f"type IN ({', '.join('?' * len(query.types))})"] = list(query.types)
         if query.speaker is not None:
-            terms["json_extract(json, '$.labels.speaker') = ?"] = [query.speaker]
+            terms["folded(json_extract(json, '$.labels.speaker')) = ?"] = [query.speaker.casefold()]
         where = " AND ".join(terms)
         select = f"SELECT json FROM events WHERE {where} ORDER BY time DESC, id DESC LIMIT ?"
         with self._errors_named(), closing(self._reader()) as reader:
+            reader.create_function("folded", 1, lambda name: name and str(name).casefold())
             rows = reader.execute(select, [*chain(*terms.values()), query.limit]).fetchall()
         return [json.loads(text) for (text,) in reversed(rows)]
 

@@ -1,12 +1,13 @@
 """The routes that read the history."""
 
+import json
 import math
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import batched, chain
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 import sopd
@@ -17,12 +18,13 @@ from sopd_plugins.web.timeline import placed
 
 Filter = Annotated[models.TurnFilter, Query()]
 
-_COLUMNS = "began", "seconds", "stream", "start", "end", "voice", "speaker", "labels"
+_COLUMNS = "began", "seconds", "stream", "start", "end", "voice", "speaker", "labels", "meta"
 _ROWS_AT_ONCE = 500
 
 
 def router(daemon: sopd.Daemon) -> APIRouter:
-    routes, directory = APIRouter(tags=["history"]), Directory.of(daemon)
+    routes = APIRouter(tags=["history"], dependencies=[Depends(_refuse_repeated_filters)])
+    directory = Directory.of(daemon)
 
     def matching(given: models.TurnFilter, page: int = 2000) -> Iterator[sopd.Event]:
         if not daemon.turns:
@@ -78,6 +80,13 @@ def router(daemon: sopd.Daemon) -> APIRouter:
     return routes
 
 
+async def _refuse_repeated_filters(request: Request) -> None:
+    """Otherwise all but the last value would be ignored."""
+    for name in models.TurnFilter.model_fields:
+        if len(request.query_params.getlist(name)) > 1:
+            raise sopd.SopdError(f"give one `{name}` in each request")
+
+
 def _no_history() -> RefusedError:
     return RefusedError("no_history", "add `history` to the sinks to keep one")
 
@@ -92,4 +101,5 @@ def _row(turn: sopd.Event) -> list[object]:
     labels = dict(turn["labels"])
     who = turn["voice"], labels.pop("speaker", ""), sopd.labels_text(labels) if labels else ""
     start, end = round(turn["start"], 3), round(turn["end"], 3)
-    return [began, round(end - start, 3), turn["stream"], start, end, *who]
+    meta = json.dumps(turn["meta"], ensure_ascii=False) if turn.get("meta") else ""
+    return [began, round(end - start, 3), turn["stream"], start, end, *who, meta]
