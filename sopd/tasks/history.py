@@ -40,7 +40,10 @@ class StoredTurns:
         """Yield every turn that matches, whatever the query's `types` and `limit`."""
         query = replace(query, types=["turn_end"], limit=page)
         turns = newest_first(partial(calls.history, self.keeper), query)
-        return (turn for turn in turns if query.speaker in (None, turn["labels"].get("speaker")))
+        if query.speaker is None:
+            return turns
+        name = query.speaker.casefold()
+        return (turn for turn in turns if turn["labels"].get("speaker", "").casefold() == name)
 
     def rename(
         self, query: Query, name: str | None, where: Callable[[Event], bool] = lambda _: True

@@ -91,7 +91,7 @@ def test_a_name_matches_in_any_case_and_its_rows_have_the_senders_id(web, turns)
 
 
 def test_bad_filters_are_refused(web):
-    assert web.get("/turns.csv?stream=hall&stream=door").refusal == (400, "invalid")
+    assert web.raw("GET", "/turns.csv?stream=hall&stream=door").refusal == (400, "invalid")
     for filters in ({"limit": 0}, {"limit": 5001}, {"since": "nan"}, {"until": "noon"}):
         assert web.get("/turns", **filters).refusal == (400, "invalid")
     assert [event["type"] for event in web.get("/history", type="gap").body] == ["gap"]
